@@ -7,8 +7,8 @@ from joulebyte.ciphers.cipher import Cipher, Interface
 from joulebyte.core.files import read_text
 
 _SOURCE_SUFFIXES = {".c", ".cpp", ".cc", ".s", ".S"}
-# Programs with a main of their own, their generator, and what macOS leaves in archives.
-_NOT_THE_CIPHER = ("genkat", "pqcgenkat", "rng.c", ".")
+# Programs with a main of their own, and what macOS leaves in archives.
+_NOT_THE_CIPHER = ("genkat", "pqcgenkat", ".")
 _BY_FOLDER: dict[str, Interface] = {
     "crypto_aead": "aead",
     "crypto_hash": "hash",
@@ -27,6 +27,8 @@ _BY_MACRO: dict[str, Interface] = {
     "SCALARBYTES": "scalarmult",
     "KEYBYTES": "mac",
 }
+_SIZE_T_LENGTHS = re.compile(r"crypto_sign_open\s*\([^)]*size_t")
+_DEFINES_RANDOM_BYTES = re.compile(rb"\b(?:int|void)\s+randombytes\s*\([^)]*\)\s*\{")
 _KAT_NAMES = {"aead": "lwc_aead_kat", "hash": "lwc_hash_kat", "kem": "pqckem", "sign": "pqcsign"}
 
 
@@ -34,8 +36,16 @@ def sources_in(folder: Path) -> list[Path]:
     return [
         path
         for path in sorted(folder.iterdir())
-        if path.suffix in _SOURCE_SUFFIXES and not path.name.lower().startswith(_NOT_THE_CIPHER)
+        if path.suffix in _SOURCE_SUFFIXES
+        and not path.name.lower().startswith(_NOT_THE_CIPHER)
+        and not _supplies_random_bytes(path)
     ]
+
+
+def _supplies_random_bytes(source: Path) -> bool:
+    """The glue has its own. Falcon's rng.c is part of the scheme, so the name cannot decide."""
+    is_so_named = source.name.lower() in ("rng.c", "randombytes.c")
+    return is_so_named and bool(_DEFINES_RANDOM_BYTES.search(source.read_bytes()))
 
 
 def is_supercop_folder(folder: Path) -> bool:
@@ -61,6 +71,7 @@ def from_supercop_folder(folder: Path) -> Cipher:
         sources=tuple(path for path in sources if path != descriptor),
         defines=_namespace(api)
         | _random_length(folder)
+        | ({"JB_SIZE_T_LENGTHS": 1} if _SIZE_T_LENGTHS.search(api) else {})
         | ({"JB_HAS_DESCRIPTOR": 1} if descriptor else {}),
         vector_files=beside or above,
         descriptor=descriptor,

@@ -4,7 +4,7 @@
 #include "job.h"
 #include "seeded.h"
 
-#ifdef crypto_sign_open /* PQClean declares these itself, with size_t */
+#if defined(crypto_sign_open) || defined(JB_SIZE_T_LENGTHS) /* PQClean and pqm4 declare their own */
 typedef size_t jb_length;
 #else
 #include "crypto_sign.h"

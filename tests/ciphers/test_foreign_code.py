@@ -80,6 +80,23 @@ def test_public_key_schemes_are_priced_by_operation(tmp_path):
     ]
 
 
+def test_a_signature_with_a_generator_of_its_own_and_lengths_in_size_t(tmp_path):
+    declared = """#include <stddef.h>
+int crypto_sign_keypair(unsigned char *, unsigned char *);
+int crypto_sign(unsigned char *, size_t *, const unsigned char *, size_t, const unsigned char *);
+int crypto_sign_open(unsigned char *, size_t *, const unsigned char *, size_t, const unsigned char *);
+"""
+    files = {
+        "api.h": api(PUBLICKEY=1, SECRETKEY=1, **{"": 1}) + declared,
+        "sign.c": SIGN.replace("unsigned long long u64", "size_t u64").replace("= 7", "= draw()"),
+        "rng.c": "int randombytes(char *, size_t); int draw(void) { char c; randombytes(&c, 1); return c; }",
+        "randombytes.c": "int\nrandombytes(char *out, size_t n)\n{ return getrandom(out, n, 0); }",
+    }
+    folder = folder_of(tmp_path, "crypto_sign/add/m4", files)
+    result = joulebyte.measure(folder, target="stm32f411", bytes=8)
+    assert [row.operation for row in result.rows] == ["keygen", "sign", "verify"]
+
+
 def test_any_function_through_toml(tmp_path):
     sha = joulebyte.ciphers.builtin.CATALOGUE
     (tmp_path / "kat.txt").write_text(f"Msg = 616263\nMD = {hashlib.sha256(b'abc').hexdigest()}\n")
