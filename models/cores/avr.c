@@ -16,11 +16,13 @@ struct avr {
     uint16_t sp;
     uint8_t sreg;
     unsigned class, cycles, reads, writes; /* of this instruction */
+    int is_plain; /* it takes one cycle of the ALU, and cannot fault */
 };
 
 INLINE uint16_t word_at(const struct avr *avr, uint32_t address)
 {
-    return (uint16_t)(avr->flash[address] | avr->flash[address + 1] << 8);
+    const uint8_t *const bytes = avr->flash + address;
+    return (uint16_t)(bytes[0] | bytes[1] << 8);
 }
 
 INLINE uint16_t next_word(struct avr *avr)
@@ -43,6 +45,13 @@ INLINE void costs(struct avr *avr, enum instruction_class class, unsigned cycles
 {
     avr->class = class;
     avr->cycles = cycles;
+    avr->is_plain = 0;
+}
+
+INLINE void refuse(struct avr *avr, enum fault fault)
+{
+    raise_fault(avr->core, fault, 0);
+    avr->is_plain = 0;
 }
 
 INLINE uint8_t load(struct avr *avr, uint16_t address)
@@ -103,10 +112,14 @@ INLINE void skip_if(struct avr *avr, int condition)
     }
 }
 
+#define TIMES_4(...) __VA_ARGS__, __VA_ARGS__, __VA_ARGS__, __VA_ARGS__
+#define TIMES_64(x) TIMES_4(TIMES_4(TIMES_4(x)))
+static const uint8_t flags_of_result[256] = {ZERO, [128] = TIMES_64(N | S), TIMES_64(N | S)};
+
 /* Sets the flags in `which`. `others` holds C and H. */
 INLINE uint8_t flagged(struct avr *avr, unsigned which, uint8_t result, unsigned v, unsigned others)
 {
-    const unsigned n = result >> 7, flags = others | !result * ZERO | n * N | v * V | (n ^ v) * S;
+    const unsigned flags = others | (flags_of_result[result] ^ v * (V | S));
     avr->sreg = (uint8_t)((avr->sreg & ~which) | (flags & which));
     return result;
 }
@@ -154,7 +167,7 @@ INLINE void add_to_word(struct avr *avr, uint16_t op)
     if (result)
         avr->sreg &= (uint8_t)~ZERO;
     set_pair(avr, low, result);
-    avr->cycles = 2;
+    costs(avr, CLASS_ALU, 2);
 }
 
 INLINE void read_flash(struct avr *avr, unsigned to, int is_extended, int advances)
@@ -195,7 +208,7 @@ INLINE void run_transfer(struct avr *avr, uint16_t op)
     } else if (mode >> 2 == 1 && !(op & 0x200)) {
         read_flash(avr, op >> 4 & 31, mode >> 1 & 1, mode & 1);
     } else if (mode >> 2 == 1 || mode == 3 || mode == 8 || mode == 11) {
-        raise_fault(avr->core, BAD_INSTRUCTION, 0);
+        refuse(avr, BAD_INSTRUCTION);
     } else {
         const uint16_t address = (uint16_t)(pair(avr, base) - (mode >> 1 & 1));
         transfer(avr, op, address);
@@ -223,7 +236,7 @@ INLINE void run_no_operand(struct avr *avr, uint16_t op)
     } else if (op == 0x9509) { /* ICALL */
         call(avr, 2u * pair(avr, Z), 3);
     } else if (op != 0x95a8) { /* all but WDR: SLEEP would never wake */
-        raise_fault(avr->core, op == 0x9588 ? ENDLESS_LOOP : BAD_INSTRUCTION, 0);
+        refuse(avr, op == 0x9588 ? ENDLESS_LOOP : BAD_INSTRUCTION);
     }
 }
 
@@ -243,7 +256,7 @@ INLINE void run_one_operand(struct avr *avr, uint16_t op)
     case 10: *d = flagged(avr, 0x1e, (uint8_t)(*d - 1), *d == 0x80, 0); break;      /* DEC */
     case 12: avr->pc = 2u * next_word(avr), costs(avr, CLASS_BRANCH, 3); break;     /* JMP */
     case 14: call(avr, 2u * next_word(avr), 4); break;                              /* CALL */
-    default: raise_fault(avr->core, BAD_INSTRUCTION, 0);
+    default: refuse(avr, BAD_INSTRUCTION);
     }
 }
 
@@ -259,7 +272,7 @@ INLINE void run_pair_or_product(struct avr *avr, uint16_t op)
         multiply(avr, ((op & 0x88) == 0x08 ? a : (int8_t)a) * ((op & 0x88) == 0x80 ? (int8_t)b : b),
                  (op & 0x88) != 0);
     else if (op)
-        raise_fault(avr->core, BAD_INSTRUCTION, 0);
+        refuse(avr, BAD_INSTRUCTION);
 }
 
 /* 1001 10xx: CBI, SBIC, SBI and SBIS. */
@@ -281,7 +294,7 @@ INLINE void run_register_bit(struct avr *avr, uint16_t op)
     uint8_t *const d = &avr->r[op >> 4 & 31];
     const unsigned bit = 1u << (op & 7);
     if (op & 8)
-        raise_fault(avr->core, BAD_INSTRUCTION, 0);
+        refuse(avr, BAD_INSTRUCTION);
     else if (op & 0x400)
         skip_if(avr, !(*d & bit) == !(op & 0x200));
     else if (op & 0x200)
@@ -327,8 +340,8 @@ INLINE void run_instruction(struct avr *avr, uint16_t op)
     case 37: op & 0x200 ? add_to_word(avr, op) : run_one_operand(avr, op); break;
     case 38: run_port_bit(avr, op); break;
     case 39: multiply(avr, RD * RR, 0); break;                  /* MUL */
-    case 44: case 45: RD = load(avr, PORT); break;              /* IN */
-    case 46: case 47: store(avr, PORT, RD); break;              /* OUT */
+    case 44: case 45: RD = load(avr, PORT), costs(avr, CLASS_ALU, 1); break;  /* IN */
+    case 46: case 47: store(avr, PORT, RD), costs(avr, CLASS_ALU, 1); break;  /* OUT */
     FOUR(48): avr->pc = RELATIVE(12, op & 0xfffu), costs(avr, CLASS_BRANCH, 2); break; /* RJMP */
     FOUR(52): call(avr, RELATIVE(12, op & 0xfffu), 3); break;   /* RCALL */
     FOUR(56): RD_UPPER = (uint8_t)K; break;                     /* LDI */
@@ -337,22 +350,31 @@ INLINE void run_instruction(struct avr *avr, uint16_t op)
         if ((avr->sreg >> (op & 7) & 1) != (op >> 10 & 1))
             avr->pc = RELATIVE(7, op >> 3 & 0x7fu), avr->cycles = 2;
         break;
-    default: run_register_bit(avr, op);
+    case 62: case 63: run_register_bit(avr, op);
     }
+}
+
+/* Most instructions are plain, and are quickest counted as those that the others leave. */
+INLINE void count_plain(struct tally *tally, uint64_t instructions)
+{
+    tally->of[CLASS_ALU].instructions += instructions;
+    tally->of[CLASS_ALU].cycles += instructions;
 }
 
 /* After a fault, `pc` is the instruction that caused it. */
 EXPORT void run(struct core *core)
 {
-    struct avr avr = {core, core->flash, core->data, core->pc, 0, core->data[SREG], 0, 0, 0, 0};
-    uint64_t left = core->limit;
+    struct avr avr = {core, core->flash, core->data, core->pc, 0, core->data[SREG], 0, 0, 0, 0, 0};
+    uint64_t left = core->limit, counted_to = left;
     uint32_t at = avr.pc, low = 0, span = 0; /* the addresses that count in `tally` */
     struct tally *tally = core->tally;
     avr.sp = pair(&avr, SPL);
-    while (left && !core->fault) {
+    while (left) {
         if (avr.pc - low >= span) {
             if (avr.pc >= core->flash_end || avr.pc == core->return_address)
                 break;
+            count_plain(tally, counted_to - left);
+            counted_to = left;
             tally = tally_at(core, avr.pc);
             low = avr.pc;
             span = low >= core->harness_end && !core->tree ? core->flash_end - low : 2;
@@ -361,15 +383,20 @@ EXPORT void run(struct core *core)
         left--;
         avr.reads = avr.writes = 0;
         costs(&avr, CLASS_ALU, 1);
+        avr.is_plain = 1;
         run_instruction(&avr, next_word(&avr));
+        if (avr.is_plain)
+            continue;
         struct counts *const counts = &tally->of[avr.class];
         counts->instructions++;
         counts->cycles += avr.cycles;
-        if (avr.class != CLASS_ALU) {
-            counts->reads += avr.reads;
-            counts->writes += avr.writes;
-        }
+        counts->reads += avr.reads;
+        counts->writes += avr.writes;
+        counted_to--;
+        if (core->fault)
+            break;
     }
+    count_plain(tally, counted_to - left);
     if (avr.pc != core->return_address)
         raise_fault(core, left ? BAD_JUMP : ENDLESS_LOOP, avr.pc);
     core->executed = core->limit - left;
