@@ -4,6 +4,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from statistics import median
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "support"))
 
@@ -11,7 +12,6 @@ from bare_cores import build_stepper, core_with, on_simavr
 
 from joulebyte.ciphers.find import find_ciphers
 from joulebyte.configs.target import find_target
-from joulebyte.models.cores import on_unicorn
 from joulebyte.models.subject import Conditions, Subject
 
 # Three nested loops around a load, arithmetic, a product and a store: about 100 M instructions.
@@ -21,24 +21,56 @@ AVR_LOOP = [
 ]
 
 
-def best_of_five(work):
-    def seconds():
-        start = time.perf_counter()
-        work()
-        return time.perf_counter() - start
-
-    return min(seconds() for _ in range(5))
+# One target for each kind of flash. The first prices toggles, and so counts them.
+ARM_TARGETS = "stm32f411", "nrf52840", "sam3x8e", "samd21", "rp2040"
+CIPHERS = "aes-128-gcm", "chacha20-poly1305", "nist-finalists"
+INSTRUCTIONS = 5e6  # in a call, as far as RAM has room for the message
 
 
-def arm(name):
-    subject = Subject(*find_ciphers([name]), find_target("stm32f411"), Conditions(()))
-    call, machine = subject.calls(48_000, 0, 0)["encrypt"], subject.machine
-    ours_s = best_of_five(lambda: machine._call(call, counts=True))
-    core: on_unicorn.OnUnicorn = machine.processor
-    core._counting = core._engine()  # the same memory, with no hook on any instruction
-    core._map_flash(core._counting, 0)
-    bare_s = best_of_five(lambda: machine._call(call, counts=True))
-    print(f"Cortex-M4, {name}: {bare_s / ours_s:.2f} of bare Unicorn's speed")
+def seconds(work):
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def speed(ours, peer):
+    """The median of pairs, since a shared machine's own speed wanders."""
+    return median(seconds(peer) / seconds(ours) for _ in range(11))
+
+
+def arm(cipher, target):
+    subject = Subject(cipher, target, Conditions(()))
+    machine, core = subject.machine, subject.machine.processor
+    per_byte = machine.run(subject.calls(1000, 0, 0)["encrypt"]).instructions / 1000
+    size = int(min(INSTRUCTIONS / per_byte, 0.4 * target.memory.ram_size))
+    call = subject.calls(size, 0, 0)["encrypt"]
+    exact, sampled = machine.cost(call, profiles=True), machine.cost(call)
+    errors = [
+        abs(sampled.features[name] / exact.features[name] - 1) if name in exact.features else 0
+        for name in ("cycles", "toggles")
+    ]
+
+    bare = core._engine()  # the same memory, with no hook on any instruction
+    core._map_flash(bare, 0)
+
+    def on_bare():
+        checking, core._checking = core._checking, bare
+        machine._call(call, counts=False)
+        core._checking = checking
+
+    return speed(lambda: machine._call(call, counts=True), on_bare), *errors
+
+
+def arms(name):
+    ciphers = {cipher.label: cipher for cipher in find_ciphers(CIPHERS)}
+    found = {label: arm(cipher, find_target(name)) for label, cipher in ciphers.items()}
+    speeds, cycles, toggles = zip(*found.values(), strict=True)
+    print(
+        f"{name}: {median(speeds):.2f} of bare Unicorn's speed, and {min(speeds):.2f} for "
+        f"{min(found, key=found.get)}. Sampling moves cycles by at most {max(cycles):.2%}"
+        + (f", and toggles by {max(toggles):.2%}." if any(toggles) else "."),
+        flush=True,
+    )
 
 
 def avr():
@@ -53,11 +85,11 @@ def avr():
 
     with tempfile.TemporaryDirectory() as folder:
         stepper = build_stepper(Path(folder))
-        peer_s = best_of_five(lambda: on_simavr(stepper, AVR_LOOP, end, shows_steps=False))
-    print(f"AVR: {peer_s / best_of_five(ours):.1f} × simavr's speed")
+        ratio = speed(ours, lambda: on_simavr(stepper, AVR_LOOP, end, shows_steps=False))
+    print(f"AVR: {ratio:.1f} × simavr's speed")
 
 
 if __name__ == "__main__":
-    for cipher in ("ascon-aead128", "chacha20-poly1305", "aes-128-gcm"):
-        arm(cipher)
+    for target_name in ARM_TARGETS:
+        arms(target_name)
     avr()

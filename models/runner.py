@@ -55,18 +55,17 @@ class Runner:
         self, call: Call, cache: Cache = "warm", profiles: bool = False, toggles: bool = False
     ) -> Cost:
         """Of a call that `run` has checked."""
-        if cache == "warm" and self._target.flash and self._target.flash.caches:
+        costs = self._target.costs
+        self.processor.count_toggles(toggles or bool(costs and costs.joules.value.toggles))
+        if cache == "warm" and not self.processor.fill_caches():
             self._call(call, counts=True)
         tree = CallTree(self._image.functions) if profiles else None
         _, run = self._call(call, counts=True, is_cold=cache == "cold", tree=tree)
         profile = tree.profile() if tree else {}
         tally = sum(profile.values(), run.tally)
         features = features_of(tally)
-        if toggles or (self._target.costs and self._target.costs.joules.value.toggles):
-            self.processor.count_toggles(True)
-            flips = self._call(call, counts=False)[1].toggles
-            self.processor.count_toggles(False)
-            features |= {} if flips is None else {"toggles": float(flips)}
+        if run.toggles is not None:
+            features["toggles"] = float(run.toggles)
         return Cost(
             cycles=int(features["cycles"]),
             instructions=int(tally[:, 0].sum()),

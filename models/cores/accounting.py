@@ -1,13 +1,13 @@
 """Counts and checks inside a Unicorn engine: the Python side of accounting.c."""
 
 import ctypes
+from collections.abc import Iterable
 from enum import IntEnum
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from unicorn.unicorn_const import UC_HOOK_BLOCK, UC_HOOK_CODE
 from unicorn.unicorn_py3.unicorn import Uc, uclib
 
@@ -15,16 +15,19 @@ from joulebyte.configs.target import Flash
 from joulebyte.core.errors import UnavailableError
 from joulebyte.firmware.image import Image
 from joulebyte.firmware.toolchain import host_library
-from joulebyte.models.cores.tally import CLASSES, CallTree, Tally, new_tally
-
-READS_LITERAL, NEEDS_ALIGNMENT, REFUSED = 1, 2, 4
-_BYTE_FIELDS = "halfwords", "kind", "cycles", "if_taken", "reads", "writes", "flags", "unused"
-_WORD_FIELDS = "operand", "cycles_before", "instructions_before", "latest", "next_flash_read"
-_INSTRUCTION = np.dtype(
-    [*((name, np.uint8) for name in _BYTE_FIELDS), *((name, np.uint32) for name in _WORD_FIELDS)]
+from joulebyte.models.cores.code_table import Code, link
+from joulebyte.models.cores.flash_waits import CacheRings, CacheState, openers_of
+from joulebyte.models.cores.sampling import (
+    EXACT_EFFORT,
+    SHORT_MEMORY,
+    Sampler,
+    Samples,
+    new_samples,
+    unwatched_counts,
 )
-DECODED = [*_BYTE_FIELDS[:-1], "operand"]  # what a decoder sets
-Code = NDArray[Any]  # an instruction for each halfword of flash, and zeros where none starts
+from joulebyte.models.cores.tally import CLASSES, COUNTS, LOAD, CallTree, Tally, new_tally
+
+RegisterNumbers = ctypes.Array[ctypes.c_int]
 
 
 class Stop(IntEnum):
@@ -33,32 +36,34 @@ class Stop(IntEnum):
     BAD_INSTRUCTION = 2
     UNALIGNED = 3
     OVER_LIMIT = 4
+    CHANGES_ENGINE = 5
+
+
+class Sight(NamedTuple):
+    """What an engine that counts sees, beside the blocks that it runs."""
+
+    tables: bool
+    instructions: bool
 
 
 def _fields(kind: type, names: str) -> list[tuple[str, type]]:
     return [(name, kind) for name in names.split()]
 
 
-class _Cache(ctypes.Structure):
-    _fields_ = (
-        *_fields(ctypes.c_void_p, "lines used_at"),
-        *_fields(ctypes.c_uint32, "set_mask ways"),
-    )
-
-
 class _State(ctypes.Structure):
     _fields_ = (
-        *_fields(ctypes.c_void_p, "code flash stop read_register passes tally tree"),
-        *_fields(_Cache, "code_cache data_cache"),
-        *_fields(ctypes.c_uint64, "executed limit now cache_uses ahead_ready"),
+        *_fields(
+            ctypes.c_void_p,
+            "code openers flash stop read_register write_register passes tally tree",
+        ),
+        *_fields(CacheState, "code_cache data_cache"),
+        ("sampler", Sampler),
+        *_fields(ctypes.c_uint64, "executed limit busy ahead_delay"),
         *_fields(
             ctypes.c_uint32,
             "flash_start halfwords harness_start harness_end line_shift wait_states prefetches "
-            "code_line data_line block_start block_end stopped stopped_at "
-            "first_register register_count",
+            "flash_waits code_line data_line block_start block_end stopped stopped_at",
         ),
-        ("registers", ctypes.c_uint32 * 32),
-        *_fields(ctypes.c_uint64, "toggles next_sample sample_weight"),
         ("latest", ctypes.c_void_p),
         ("uncounted", ctypes.c_uint64 * new_tally().size),
     )
@@ -69,36 +74,34 @@ def _library() -> ctypes.CDLL:
     return ctypes.CDLL(str(host_library(Path(__file__).with_suffix(".c"))))
 
 
-def empty_code(image: Image) -> Code:
-    return np.zeros(len(image.flash) // 2 + 2, _INSTRUCTION)
-
-
-def _link(code: Code, line_halfwords: int) -> None:
-    """Fill in what lets a block be counted without a look at each of its instructions."""
-    places, sizes = np.arange(len(code)), code["halfwords"]
-    starts = sizes > 0
-    code["cycles_before"][1:] = np.cumsum(code["cycles"])[:-1]
-    code["instructions_before"][1:] = np.cumsum(starts)[:-1]
-    code["latest"][1:] = np.maximum.accumulate(np.where(starts, places, 0))[:-1]
-    begins_line = (places % line_halfwords == 0) | ((places + sizes) % line_halfwords == 1)
-    may_wait = starts & (begins_line | (code["flags"] & READS_LITERAL > 0))
-    following = np.minimum.accumulate(np.where(may_wait, places, len(code))[::-1])[::-1]
-    code["next_flash_read"] = np.append(following[1:], len(code))
+def register_numbers(plain: Iterable[int], *pairs: tuple[int, int]) -> RegisterNumbers:
+    """`pairs` are of registers that Unicorn reads by one number and writes by another."""
+    numbers = [number for pair in (*((own, own) for own in plain), *pairs) for number in pair]
+    return (ctypes.c_int * len(numbers))(*numbers)
 
 
 class Account:
     """Must live as long as its engines run: their hooks point into it."""
 
     def __init__(self, image: Image, code: Code, flash: Flash | None, clock_hz: float) -> None:
-        _link(code, flash.line // 2 if flash else len(code))
+        link(code)
         self._stalls, self._passes = new_tally(), np.zeros(len(code), np.int64)
         self._code, self._flash = code, np.frombuffer(image.flash + bytes(4096), np.uint8)
-        self._cache_lines: list[NDArray[Any]] = []
+        self._caches: list[CacheRings] = []
+        self._samples = new_samples(len(code))
+        self._opening_samples: Samples | None = None
+        caches = flash.caches if flash else ()
+        self._shared_cache_bytes = sum(own.size for own in caches if own.holds == "both")
+        self._fits_in_cache = len(image.flash) <= self._shared_cache_bytes
+        self._can_sample_data = all(
+            own.size <= SHORT_MEMORY for own in caches if own.holds != "code"
+        )
         state = self.state = _State(
             code=code.ctypes.data,
             flash=self._flash.ctypes.data,
             stop=ctypes.cast(uclib.uc_emu_stop, ctypes.c_void_p),
             read_register=ctypes.cast(uclib.uc_reg_read, ctypes.c_void_p),
+            write_register=ctypes.cast(uclib.uc_reg_write, ctypes.c_void_p),
             passes=self._passes.ctypes.data,
             tally=self._stalls.ctypes.data,
             flash_start=image.flash_start,
@@ -110,24 +113,24 @@ class Account:
             return
         state.line_shift = flash.line.bit_length() - 1
         state.wait_states = flash.wait_states_at(clock_hz)
-        state.prefetches = flash.prefetch
+        state.prefetches, state.flash_waits = flash.prefetch, True
+        self._openers = openers_of(code, flash.line)
+        state.openers = self._openers.ctypes.data
         for own in flash.caches:
-            lines = np.zeros(own.size // flash.line, np.uint32)
-            used_at = np.zeros(len(self._flash) // flash.line + 2, np.uint64)
-            self._cache_lines += lines, used_at
-            shared = _Cache(
-                lines.ctypes.data, used_at.ctypes.data, len(lines) // own.ways - 1, own.ways
-            )
+            rings = CacheRings(own, flash.line, len(self._flash))
+            self._caches.append(rings)
             if own.holds != "data":
-                state.code_cache = shared
+                state.code_cache = rings.state
             if own.holds != "code":
-                state.data_cache = shared
+                state.data_cache = rings.state
 
-    def count_in(self, engine: Uc) -> None:
+    def count_in(self, engine: Uc, sight: Sight) -> None:
         self._hook(engine, UC_HOOK_BLOCK, _library().count_block)
+        if sight.instructions:
+            self._hook(engine, UC_HOOK_CODE, _library().watch_instruction)
 
     def check_in(self, engine: Uc) -> None:
-        self._hook(engine, UC_HOOK_BLOCK, _library().watch_block)
+        self._hook(engine, UC_HOOK_BLOCK, _library().check_block)
         self._hook(engine, UC_HOOK_CODE, _library().check_instruction)
 
     def map_tables(self, engine: Uc, size: int) -> None:
@@ -139,29 +142,79 @@ class Account:
         start = self.state.flash_start
         _expect_success(uclib.uc_mmio_map(engine._uch, start, size, read, state, no_write, None))
 
+    def move_registers(self, source: Uc | None, engine: Uc, numbers: RegisterNumbers) -> None:
+        """With no `source`, they are cleared."""
+        state = ctypes.byref(self.state)
+        _library().move_registers(state, source and source._uch, engine._uch, numbers, len(numbers))
+
     def restart(self, instruction_limit: int, tree: CallTree | None) -> None:
         state = self.state
-        self._stalls[:] = 0
         state.executed = state.stopped = 0
-        state.toggles = state.next_sample = state.sample_weight = 0
         state.limit, state.tree = instruction_limit, tree and tree.address
         state.latest = ctypes.addressof(state) + _State.uncounted.offset
 
-    def take_tally(self) -> Tally:
-        """Of the latest run that counted."""
+    def start_counting(self, toggling: range) -> None:
+        """`toggling` are Unicorn's numbers for registers. A run with a tree is never sampled."""
+        self._stalls[:] = self._passes[:] = self._samples[:] = 0
+        self._opening_samples = None
+        watches = bool(toggling or (self.state.flash_waits and self._can_sample_data))
+        self.state.sampler = Sampler(
+            of=self._samples.ctypes.data,
+            pending=self._samples[self.state.harness_start :].ctypes.data,
+            most_effort=EXACT_EFFORT if watches and not self.state.tree else 0,
+            is_watching=watches,
+            samples_data=self._can_sample_data,
+            samples_code=self._can_sample_data and self._shared_cache_bytes > 0,
+            first_register=toggling.start,
+            toggling=(1 << len(toggling)) - 1,
+        )
+
+    def change_engine(self) -> None:
+        self.state.stopped = Stop.RUNNING
+        if self._opening_samples is None:
+            self._opening_samples = self._samples.copy()
+
+    @property
+    def sight(self) -> Sight:
+        """That of the engine which is to count next."""
+        sampler = self.state.sampler
+        sees_data = sampler.is_watching or not sampler.samples_data
+        return Sight(
+            tables=bool(self.state.flash_waits and sees_data),
+            instructions=bool(sampler.is_watching),
+        )
+
+    def totals(self) -> tuple[Tally, int]:
+        """The tally and the toggles of the latest run that counted."""
         tally, passes = self._stalls.copy(), np.cumsum(self._passes)
-        self._passes[:] = 0
-        run = self._code[passes > 0]
-        columns = run["halfwords"] > 0, run["cycles"], run["reads"], run["writes"]
+        ran = np.flatnonzero(passes)
+        code, samples, passes = self._code[ran], self._samples[ran], passes[ran]
+        columns = code["halfwords"] > 0, code["cycles"], code["reads"], code["writes"]
         for column, each in enumerate(columns):
-            totals = np.bincount(run["kind"], each * passes[passes > 0], len(CLASSES))
+            totals = np.bincount(code["kind"], each * passes, len(CLASSES))
             tally[:, column] += totals.astype(np.uint64)
-        return tally
+
+        self._samples["toggles"][self.state.harness_start : self.state.harness_end] = 0
+        toggles = int(self._samples["toggles"].sum())
+        if self._opening_samples is None:
+            return tally, toggles
+        unwatched = unwatched_counts(passes, samples, self._opening_samples[ran])
+        if self._can_sample_data:
+            tally[LOAD, COUNTS.index("cycles")] += unwatched["waits"]
+            tally[LOAD, COUNTS.index("flash_lines")] += unwatched["flash_lines"]
+        return tally, toggles + unwatched["toggles"]
+
+    def fill_caches(self) -> bool:
+        """A cache that holds the whole image never misses again, and need not be followed."""
+        if self._fits_in_cache:
+            self.state.flash_waits = False
+        return not (self._caches and self.state.flash_waits)
 
     def empty_caches(self) -> None:
+        self.state.flash_waits = self.state.line_shift > 0
         self.state.code_line = self.state.data_line = 0
-        for lines in self._cache_lines:
-            lines[:] = 0
+        for rings in self._caches:
+            rings.empty()
 
     @property
     def block_address(self) -> int:

@@ -1,4 +1,4 @@
-"""Cortex-M and RV32 on Unicorn. One engine checks and one counts, over the same memory."""
+"""Cortex-M and RV32 on Unicorn. One engine checks and others count, over the same memory."""
 
 import ctypes
 from collections.abc import Callable
@@ -13,7 +13,14 @@ from unicorn.unicorn_py3.unicorn import Uc, UcError
 from joulebyte.configs.target import Core, Target
 from joulebyte.firmware.architectures import PAGE
 from joulebyte.firmware.image import Image
-from joulebyte.models.cores.accounting import Account, Code, Stop
+from joulebyte.models.cores.accounting import (
+    Account,
+    RegisterNumbers,
+    Sight,
+    Stop,
+    register_numbers,
+)
+from joulebyte.models.cores.code_table import Code
 from joulebyte.models.cores.processor import Fault, FaultKind, Run
 from joulebyte.models.cores.rv32_timing import decode_rv32
 from joulebyte.models.cores.tally import CallTree, new_tally
@@ -48,13 +55,21 @@ class _Cpu:
     unaligned_exceptions: tuple[int, ...]  # QEMU's numbers
     decode: Callable[[Image, Core], Code]
     data_registers: range
+    all_registers: RegisterNumbers  # but the program counter
 
 
 def _cortex_m(model: int) -> _Cpu:
     """UC_MODE_MCLASS would silently give an M33."""
     registers = arm.UC_ARM_REG_SP, arm.UC_ARM_REG_LR, arm.UC_ARM_REG_PC
     data = range(arm.UC_ARM_REG_R0, arm.UC_ARM_REG_R12 + 1)
-    return _Cpu(uc.UC_ARCH_ARM, uc.UC_MODE_THUMB, model, *registers, 1, (4,), decode_thumb, data)
+    floating = *range(arm.UC_ARM_REG_D0, arm.UC_ARM_REG_D15 + 1), arm.UC_ARM_REG_FPSCR
+    every = register_numbers(
+        [*data, *registers[:2], *(floating if model == arm.UC_CPU_ARM_CORTEX_M4 else ())],
+        (arm.UC_ARM_REG_APSR, arm.UC_ARM_REG_APSR_NZCVQG),
+    )
+    return _Cpu(
+        uc.UC_ARCH_ARM, uc.UC_MODE_THUMB, model, *registers, 1, (4,), decode_thumb, data, every
+    )
 
 
 _CPUS = {
@@ -73,6 +88,7 @@ _CPUS = {
         unaligned_exceptions=(4, 6),
         decode=decode_rv32,
         data_registers=range(riscv.UC_RISCV_REG_X5, riscv.UC_RISCV_REG_X31 + 1),
+        all_registers=register_numbers(range(riscv.UC_RISCV_REG_X1, riscv.UC_RISCV_REG_X31 + 1)),
     ),
 }
 
@@ -91,15 +107,12 @@ class OnUnicorn:
         self._edges: list[bool] = []
         self._stack_pointer = 0
         self._fault: Fault | None = None
+        self._toggling = range(0)
+        self._counting: dict[Sight, Uc] = {}
 
-        self._checking, self._counting = self._engine(), self._engine()
+        self._checking = self._engine()
         self._map_flash(self._checking, 0)
         self._account.check_in(self._checking)
-        tables = (image.symbols["jb_entry_start"] - image.flash_start) & -PAGE
-        if target.flash and tables:
-            self._account.map_tables(self._counting, tables)
-        self._map_flash(self._counting, tables if target.flash else 0)
-        self._account.count_in(self._counting)
 
     def read(self, address: int, length: int) -> bytes:
         return bytes(self._checking.mem_read(address, length))
@@ -107,38 +120,59 @@ class OnUnicorn:
     def write(self, address: int, data: bytes) -> None:
         self._checking.mem_write(address, data)
 
+    def fill_caches(self) -> bool:
+        return self._account.fill_caches()
+
     def empty_caches(self) -> None:
         self._account.empty_caches()
 
     def count_toggles(self, wanted: bool) -> None:
-        state, registers = self._account.state, self._cpu.data_registers
-        state.first_register, state.register_count = registers.start, len(registers) * wanted
+        self._toggling = self._cpu.data_registers if wanted else range(0)
 
     def execute(
         self, entry: int, stack_top: int, limit: int, counts: bool, tree: CallTree | None = None
     ) -> Run:
-        engine, cpu, account = (
-            self._counting if counts else self._checking,
-            self._cpu,
-            self._account,
-        )
+        engine, cpu, account, state = self._checking, self._cpu, self._account, self._account.state
         self._edges, self._fault = [], None
         account.restart(limit, tree)
+        if counts:
+            account.start_counting(self._toggling)
+            engine = self._counting_engine()
+            account.move_registers(None, engine, cpu.all_registers)  # toggles start from zero
         engine.reg_write(cpu.stack_register, stack_top)
         engine.reg_write(cpu.link_register, _RETURN_ADDRESS | cpu.code_bit)
-        try:
-            engine.emu_start(entry | cpu.code_bit, _RETURN_ADDRESS)
-        except UcError:
-            self._fault = self._fault or Fault("bad-instruction", account.block_address)
-        tally = account.take_tally() if counts else new_tally()
-        if account.state.stopped:
-            raise Fault(_STOPS[account.state.stopped], account.state.stopped_at)
+        self._resume(engine, entry)
+        while state.stopped == Stop.CHANGES_ENGINE:
+            account.change_engine()
+            before, engine = engine, self._counting_engine()
+            account.move_registers(before, engine, cpu.all_registers)
+            self._resume(engine, state.stopped_at)
+        if state.stopped:
+            raise Fault(_STOPS[state.stopped], state.stopped_at)
         if self._fault:
             raise self._fault
         if engine.reg_read(cpu.counter_register) != _RETURN_ADDRESS:  # it waits for an interrupt
             raise Fault("endless-loop", account.block_address)
-        state = account.state
-        return Run(self._edges, self._stack_pointer, state.executed, tally, state.toggles)
+        tally, toggles = account.totals() if counts else (new_tally(), None)
+        counted = toggles if self._toggling else None
+        return Run(self._edges, self._stack_pointer, state.executed, tally, counted)
+
+    def _resume(self, engine: Uc, address: int) -> None:
+        try:
+            engine.emu_start(address | self._cpu.code_bit, _RETURN_ADDRESS)
+        except UcError:
+            self._fault = self._fault or Fault("bad-instruction", self._account.block_address)
+
+    def _counting_engine(self) -> Uc:
+        sight, image = self._account.sight, self._image
+        if sight not in self._counting:
+            engine = self._counting[sight] = self._engine()
+            tables = (image.symbols["jb_entry_start"] - image.flash_start) & -PAGE
+            if sight.tables and tables:
+                self._account.map_tables(engine, tables)
+            self._map_flash(engine, tables if sight.tables else 0)
+            self._account.count_in(engine, sight)
+        return self._counting[sight]
 
     def _engine(self) -> Uc:
         engine = Uc(self._cpu.architecture, self._cpu.mode)

@@ -53,11 +53,14 @@ class Processor(Protocol):
     def write(self, address: int, data: bytes) -> None:
         """To RAM or the stack."""
 
+    def fill_caches(self) -> bool:
+        """Whether they are now warm for any call. If not, the call itself must warm them."""
+
     def empty_caches(self) -> None:
         """As after a reset."""
 
     def count_toggles(self, wanted: bool) -> None:
-        """Whether runs that do not count sample the register bits that change, if they can."""
+        """Whether runs that count include the register bits that change, if they can."""
 
     def execute(
         self, entry: int, stack_top: int, limit: int, counts: bool, tree: CallTree | None = None

@@ -10,7 +10,7 @@ import capstone
 
 from joulebyte.configs.target import Core
 from joulebyte.firmware.image import Image
-from joulebyte.models.cores.accounting import DECODED, REFUSED, Code, empty_code
+from joulebyte.models.cores.code_table import DECODED, REFUSED, Code, empty_code
 from joulebyte.models.cores.tally import ALU, BRANCH, DIVIDE, LOAD, MULTIPLY, STORE
 
 _REFILL, _LOAD_USE, _HIGH_MULTIPLY, _DIVIDE = 2, 1, 2, 33
@@ -21,6 +21,11 @@ _KINDS = {
     DIVIDE: re.compile(r"(div|rem)u?"),
     BRANCH: re.compile(r"b\w+|j\w*|ret|call|tail"),
 }
+
+_DATA_REGISTERS = (  # x5 to x31
+    "t0 t1 t2 s0 s1 a0 a1 a2 a3 a4 a5 a6 a7 s2 s3 s4 s5 s6 s7 s8 s9 s10 s11 t3 t4 t5 t6"
+)
+_BITS = {name: 1 << bit for bit, name in enumerate(_DATA_REGISTERS.split())}
 
 
 def decode_rv32(image: Image, core: Core) -> Code:
@@ -43,6 +48,11 @@ def decode_rv32(image: Image, core: Core) -> Code:
             if_taken = _REFILL if kind == BRANCH else 0
             flags = REFUSED if name.startswith(("amo", "lr.", "sc.")) else 0
             fields = kind, cycles, if_taken, kind == LOAD, kind == STORE, flags, 0
-            decoded[(address - image.flash_start) // 2] = (size // 2, *fields)
+            written = registers[0] if registers and kind not in (STORE, BRANCH) else ""
+            decoded[(address - image.flash_start) // 2] = (
+                size // 2,
+                *fields,
+                _BITS.get(written, 0),
+            )
             loaded = registers[0] if kind == LOAD else None
     return code

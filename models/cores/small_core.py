@@ -69,6 +69,9 @@ class SmallCore:
     def write(self, address: int, data: bytes) -> None:
         memoryview(self._data).cast("B")[address : address + len(data)] = data
 
+    def fill_caches(self) -> bool:
+        return True
+
     def empty_caches(self) -> None:
         """These chips have none."""
 

@@ -12,8 +12,9 @@ from unicorn import arm_const
 
 from joulebyte.configs.target import Core
 from joulebyte.firmware.image import Image
-from joulebyte.models.cores.accounting import (
+from joulebyte.models.cores.code_table import (
     DECODED,
+    IN_IT_BLOCK,
     NEEDS_ALIGNMENT,
     READS_LITERAL,
     REFUSED,
@@ -37,6 +38,10 @@ _MNEMONIC = re.compile(
 _MULTIPLY = re.compile(r"mul|ml[as]|[us]m(ul|la|ls|ua|us|m|aa)")
 _REGISTER = re.compile(r"\b(?:[rsd]\d+|s[bl]|fp|ip|sp|lr|pc)\b")
 _LITERAL = re.compile(r"\[pc(?:, #(-?\w+))?\]")
+
+_DATA_REGISTERS = "r0 r1 r2 r3 r4 r5 r6 r7 r8 sb sl fp ip"  # as Capstone names them
+_BITS = {name: 1 << bit for bit, name in enumerate(_DATA_REGISTERS.split())}
+_WRITES_TWO = re.compile(r"ldrd|vmov|[us]m(ull|lal|lsld|aal)")
 
 
 @dataclass(frozen=True)
@@ -86,6 +91,15 @@ class _Instruction:
         return _REGISTER.findall(self.operands.partition("{")[0]) or ["sp"]
 
     @property
+    def changes(self) -> int:
+        """A bit for each register that it may write. One too many costs only time."""
+        named = _REGISTER.findall(self.operands)
+        writes_back = "!" in self.operands or "]," in self.operands
+        if not (self.is_multiple or writes_back):
+            named = named[: 2 if _WRITES_TWO.match(self.name) else 1]
+        return sum({_BITS.get(name, 0) for name in named})
+
+    @property
     def kind(self) -> int:
         if self.loads or self.stores:
             return LOAD if self.loads else STORE
@@ -102,7 +116,7 @@ def decode_thumb(image: Image, core: Core) -> Code:
     )
     disassembler.skipdata = True
     for start, content in image.code:
-        previous = _decode("nop", "")
+        previous, left_in_it_block = _decode("nop", ""), 0
         for address, size, mnemonic, operands in disassembler.disasm_lite(content, start):
             instruction = _decode(mnemonic, operands)
             cycles = _issue_cycles(instruction, previous, core)
@@ -114,8 +128,10 @@ def decode_thumb(image: Image, core: Core) -> Code:
             decoded[(address - image.flash_start) // 2] = (
                 *(size // 2, instruction.kind, cycles + refill - if_taken, if_taken),
                 *(instruction.words * instruction.loads, instruction.words * instruction.stores),
-                *(flags, operand),
+                *(flags | IN_IT_BLOCK * (left_in_it_block > 0), operand, instruction.changes),
             )
+            opens_it_block = re.fullmatch("it[te]*", mnemonic)
+            left_in_it_block = len(mnemonic) - 1 if opens_it_block else left_in_it_block - 1
             previous = instruction
     return code
 

@@ -1,0 +1,73 @@
+/* Toggles and reads of tables are several times slower to see than the code is to run. So a long
+   call alternates between an engine that watches them and one that does not. */
+#ifndef JB_SAMPLING_H
+#define JB_SAMPLING_H
+
+#include "account.h"
+
+enum {
+    INSTRUCTION_EFFORT = 10, /* about the nanoseconds that seeing each takes */
+    TOGGLE_EFFORT = 32,
+    TABLE_READ_EFFORT = 96,
+    WATCH_EFFORT = 1 << 16,
+    MEAN_SKIP = 1 << 17, /* instructions; it varies, so as not to fall in step with a loop */
+    LEAST_PASSES = 16    /* code is watched until it has been seen this often */
+};
+
+static inline void read_toggles(void *engine, struct account *account)
+{
+    struct sampler *const sampler = &account->sampler;
+    for (uint32_t changes = sampler->pending_changes; changes; changes &= changes - 1) {
+        const int i = __builtin_ctz(changes);
+        uint32_t value = 0;
+        account->read_register(engine, (int)sampler->first_register + i, &value);
+        sampler->pending->toggles += __builtin_popcount(value ^ sampler->registers[i]);
+        sampler->registers[i] = value;
+    }
+    sampler->pending_changes = 0;
+}
+
+/* What changed unwatched goes to the harness, which is not counted. */
+static inline void start_watch(struct account *account)
+{
+    struct sampler *const sampler = &account->sampler;
+    sampler->pending = &sampler->of[account->harness_start];
+    sampler->pending_changes = sampler->toggling;
+    sampler->effort = 0;
+    sampler->most_effort = WATCH_EFFORT;
+}
+
+static inline int is_familiar(const struct account *account, uint32_t start, uint32_t end)
+{
+    const struct sample *const of = account->sampler.of;
+    return of[start].passes >= LEAST_PASSES && of[account->code[end].latest].passes >= LEAST_PASSES;
+}
+
+/* Whether the other engine is to take over before this block. */
+static inline int changes_engine(void *engine, struct account *account, uint32_t start, uint32_t end)
+{
+    struct sampler *const sampler = &account->sampler;
+    if (!sampler->most_effort || account->code[start].flags & IN_IT_BLOCK)
+        return 0;
+    if (sampler->is_watching) {
+        if (sampler->effort < sampler->most_effort || !is_familiar(account, start, end))
+            return 0;
+        read_toggles(engine, account);
+        sampler->random = sampler->random * 6364136223846793005u + 1442695040888963407u;
+        sampler->next_watch = account->executed + MEAN_SKIP / 2 + (sampler->random >> 33) % MEAN_SKIP;
+    } else {
+        if (account->executed < sampler->next_watch && is_familiar(account, start, end))
+            return 0;
+        start_watch(account);
+    }
+    sampler->is_watching = !sampler->is_watching;
+    return 1;
+}
+
+static inline void note_passes(struct sampler *sampler, uint32_t start, uint32_t end)
+{
+    while (start < end)
+        sampler->of[start++].passes++;
+}
+
+#endif
