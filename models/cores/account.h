@@ -33,7 +33,7 @@ struct link {
 /* Each set is a ring in the order of use, through a head of its own. */
 struct cache {
     struct link *links; /* by line of flash; then the heads, and what fills an empty set */
-    uint32_t first_head, set_mask;
+    uint32_t first_head, set_mask, lines;
 };
 
 /* What one instruction was seen to do. Its passes that nobody watched are taken to be like these. */

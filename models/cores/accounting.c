@@ -58,8 +58,13 @@ EXPORT void count_block(void *engine, uint64_t address, uint32_t size, struct ac
         account->passes[start]++;
         account->passes[end]--;
     }
-    if (account->flash_waits && (account->sampler.is_watching || !account->sampler.samples_code))
-        wait_for_flash(account, tally, start, end);
+    if (account->flash_waits) {
+        /* Each call is compiled on its own, so that the second loses all that deals with data. */
+        if (account->sampler.is_watching || !account->sampler.samples_data)
+            wait_for_flash(account, tally, start, end, 1);
+        else if (!account->sampler.samples_code)
+            wait_for_flash(account, tally, start, end, 0);
+    }
     account->latest = tally;
     account->block_end = end;
     count_to_limit(engine, account, code[end].instructions_before - code[start].instructions_before);

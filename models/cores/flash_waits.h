@@ -5,7 +5,7 @@
 #include "account.h"
 
 /* A miss drops the line of its set that was used longest ago. */
-static inline int is_cached(const struct cache *cache, uint32_t line)
+INLINE int is_cached(const struct cache *cache, uint32_t line)
 {
     struct link *const restrict links = cache->links;
     if (!links)
@@ -39,16 +39,16 @@ static inline void note_sample(struct sample *sample, uint64_t waits, uint64_t f
 }
 
 /* For the instruction `at`. The core has been `busy` for so many cycles since the line before. */
-static inline void fetch(struct account *account, struct counts *counts, uint32_t at, uint32_t line,
-                         uint64_t busy)
+INLINE void fetch(struct account *account, struct counts *counts, uint32_t at, uint32_t line,
+                  uint64_t busy, int sees_data, int passes_through)
 {
-    if (!is_cached(&account->code_cache, line)) {
+    if (passes_through || !is_cached(&account->code_cache, line)) {
         const uint64_t delay = account->ahead_delay, ready = account->wait_states + 1 + delay;
         const int is_ahead = account->prefetches && line == account->code_line + 1;
         const uint64_t wait = !is_ahead ? account->wait_states : ready > busy ? ready - busy : 0;
         counts->flash_lines++;
         counts->cycles += wait;
-        if (account->sampler.samples_code)
+        if (sees_data && account->sampler.samples_code)
             note_sample(&account->sampler.of[at], wait, 1);
         else if (delay && is_ahead)
             note_sample(&account->sampler.of[at], wait < delay ? wait : delay, 0);
@@ -81,28 +81,32 @@ static inline uint32_t read_literals(struct account *account, struct tally *tall
     return at;
 }
 
-static inline void wait_for_flash(struct account *account, struct tally *tally, uint32_t start,
-                                  uint32_t end)
+INLINE void wait_for_flash(struct account *account, struct tally *tally, uint32_t start, uint32_t end,
+                           int sees_data)
 {
     const struct instruction *const code = account->code;
     const uint32_t first = line_of(account, 2 * start), last = line_of(account, 2 * end - 1);
-    const int sees_data = account->sampler.is_watching || !account->sampler.samples_data;
-    uint32_t literal = sees_data ? code[start].next_literal : end;
+    const uint32_t room = account->code_cache.lines;
+    uint32_t literal = code[start].next_literal;
     uint32_t since = code[start].cycles_before;
     uint64_t busy = account->busy;
     if (first != account->code_line) {
-        fetch(account, &tally->of[code[start].class], start, first, busy);
+        fetch(account, &tally->of[code[start].class], start, first, busy, sees_data, 0);
         busy = 0;
     }
     for (uint32_t line = first + 1; line <= last; line++) {
         const struct opener *const opener = &account->openers[line];
-        literal = read_literals(account, tally, literal, opener->at);
+        /* The lines before it have filled the cache, and those after it will push it out. */
+        const int passes_through = !sees_data && line - first > room && last - line >= room;
+        if (sees_data)
+            literal = read_literals(account, tally, literal, opener->at);
         fetch(account, &tally->of[opener->class], opener->at, line,
-              busy + (opener->cycles_before - since));
+              busy + (opener->cycles_before - since), sees_data, passes_through);
         since = opener->cycles_before;
         busy = 0;
     }
-    read_literals(account, tally, literal, end);
+    if (sees_data)
+        read_literals(account, tally, literal, end);
     account->busy = busy + (code[end].cycles_before - since);
 }
 

@@ -12,8 +12,7 @@ from joulebyte.models.cores.code_table import Code
 class CacheState(ctypes.Structure):
     _fields_ = (
         ("links", ctypes.c_void_p),
-        ("first_head", ctypes.c_uint32),
-        ("set_mask", ctypes.c_uint32),
+        *((name, ctypes.c_uint32) for name in ("first_head", "set_mask", "lines")),
     )
 
 
@@ -27,7 +26,7 @@ class CacheRings:
         self._empty[rings, 0] = np.roll(rings, 1, axis=0)
         self._empty[rings, 1] = np.roll(rings, -1, axis=0)
         self._links = self._empty.copy()
-        self.state = CacheState(self._links.ctypes.data, lines, sets - 1)
+        self.state = CacheState(self._links.ctypes.data, lines, sets - 1, sets * cache.ways)
 
     def empty(self) -> None:
         self._links[:] = self._empty

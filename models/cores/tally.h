@@ -9,6 +9,7 @@
 #else
 #define EXPORT
 #endif
+#define INLINE static inline __attribute__((always_inline))
 
 /* Pushes and pops are stores and loads; calls, returns and skips are branches. */
 enum instruction_class { CLASS_ALU, CLASS_MULTIPLY, CLASS_DIVIDE, CLASS_LOAD, CLASS_STORE,

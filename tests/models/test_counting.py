@@ -122,6 +122,15 @@ def test_sampling_stays_close_to_the_exact_counts(cipher, target, cache):
     assert sampled == exact
 
 
+def test_code_that_outruns_its_cache_waits_as_long_unwatched(tmp_path):
+    source = "f: ldr r1,=9000\n1: .rept 70; eor r2,r2,r1; .endr; subs r1,#1; bne 1b; bx lr"
+    machine, call, _ = machine_and_call(function(tmp_path, source), "sam3x8e", 8)
+    exact = machine.cost(call, profiles=True).features
+    assert machine.cost(call).features == exact
+    assert exact["flash_lines"] >= 9000 * 18
+    assert len(machine.processor._counting) == 2
+
+
 def test_a_short_call_is_counted_exactly_whatever_ran_before():
     machine, call, _ = machine_and_call("aes-128-gcm", "stm32f411", 128)
     assert machine.cost(call).features == machine.cost(call, profiles=True).features
