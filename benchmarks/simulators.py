@@ -51,7 +51,6 @@ def arm(cipher, target):
     ]
 
     bare = core._engine()  # the same memory, with no hook on any instruction
-    core._map_flash(bare, 0)
 
     def on_bare():
         checking, core._checking = core._checking, bare

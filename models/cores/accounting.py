@@ -17,6 +17,7 @@ from joulebyte.firmware.image import Image
 from joulebyte.firmware.toolchain import host_library
 from joulebyte.models.cores.code_table import Code, link
 from joulebyte.models.cores.flash_waits import CacheRings, CacheState, openers_of
+from joulebyte.models.cores.layout import fields
 from joulebyte.models.cores.sampling import (
     EXACT_EFFORT,
     SHORT_MEMORY,
@@ -46,20 +47,16 @@ class Sight(NamedTuple):
     instructions: bool
 
 
-def _fields(kind: type, names: str) -> list[tuple[str, type]]:
-    return [(name, kind) for name in names.split()]
-
-
 class _State(ctypes.Structure):
     _fields_ = (
-        *_fields(
+        *fields(
             ctypes.c_void_p,
             "code openers flash stop read_register write_register passes tally tree",
         ),
-        *_fields(CacheState, "code_cache data_cache"),
+        *fields(CacheState, "code_cache data_cache"),
         ("sampler", Sampler),
-        *_fields(ctypes.c_uint64, "executed limit busy ahead_delay"),
-        *_fields(
+        *fields(ctypes.c_uint64, "executed limit busy ahead_delay"),
+        *fields(
             ctypes.c_uint32,
             "flash_start halfwords harness_start harness_end line_shift wait_states prefetches "
             "flash_waits code_line data_line block_start block_end stopped stopped_at",

@@ -7,13 +7,11 @@ from numpy.typing import NDArray
 
 from joulebyte.configs.target import Cache
 from joulebyte.models.cores.code_table import Code
+from joulebyte.models.cores.layout import fields
 
 
 class CacheState(ctypes.Structure):
-    _fields_ = (
-        ("links", ctypes.c_void_p),
-        *((name, ctypes.c_uint32) for name in ("first_head", "set_mask", "lines")),
-    )
+    _fields_ = (("links", ctypes.c_void_p), *fields(ctypes.c_uint32, "first_head set_mask lines"))
 
 
 class CacheRings:

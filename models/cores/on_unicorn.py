@@ -111,7 +111,6 @@ class OnUnicorn:
         self._counting: dict[Sight, Uc] = {}
 
         self._checking = self._engine()
-        self._map_flash(self._checking, 0)
         self._account.check_in(self._checking)
 
     def read(self, address: int, length: int) -> bytes:
@@ -164,17 +163,13 @@ class OnUnicorn:
             self._fault = self._fault or Fault("bad-instruction", self._account.block_address)
 
     def _counting_engine(self) -> Uc:
-        sight, image = self._account.sight, self._image
+        sight = self._account.sight
         if sight not in self._counting:
-            engine = self._counting[sight] = self._engine()
-            tables = (image.symbols["jb_entry_start"] - image.flash_start) & -PAGE
-            if sight.tables and tables:
-                self._account.map_tables(engine, tables)
-            self._map_flash(engine, tables if sight.tables else 0)
-            self._account.count_in(engine, sight)
+            self._counting[sight] = self._engine(sight.tables)
+            self._account.count_in(self._counting[sight], sight)
         return self._counting[sight]
 
-    def _engine(self) -> Uc:
+    def _engine(self, sees_tables: bool = False) -> Uc:
         engine = Uc(self._cpu.architecture, self._cpu.mode)
         engine.ctl_set_cpu_model(self._cpu.model)
         engine.mem_map(_RETURN_ADDRESS, PAGE, uc.UC_PROT_READ | uc.UC_PROT_EXEC)
@@ -186,10 +181,15 @@ class OnUnicorn:
             engine.mmio_map(page, PAGE, None, None, self._on_gpio_write, page)
         engine.hook_add(uc.UC_HOOK_MEM_INVALID, self._on_bad_access)
         engine.hook_add(uc.UC_HOOK_INTR, self._on_exception)
+        self._map_flash(engine, sees_tables)
         return engine
 
-    def _map_flash(self, engine: Uc, offset: int) -> None:
-        start, content = self._image.flash_start + offset, self._image.flash[offset:]
+    def _map_flash(self, engine: Uc, sees_tables: bool) -> None:
+        image = self._image
+        tables = (image.symbols["jb_entry_start"] - image.flash_start) & -PAGE if sees_tables else 0
+        if tables:
+            self._account.map_tables(engine, tables)
+        start, content = image.flash_start + tables, image.flash[tables:]
         engine.mem_map(start, _whole_pages(len(content)), uc.UC_PROT_READ | uc.UC_PROT_EXEC)
         engine.mem_write(start, content)
 

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from joulebyte.models.cores.layout import fields
+
 EXACT_EFFORT = 1 << 21  # a call is watched whole until it has taken this much
 SHORT_MEMORY = 256  # bytes: what a larger cache holds would depend on reads that were not watched
 _LEAST_PASSES = 16
@@ -17,9 +19,9 @@ Samples = NDArray[Any]  # a `struct sample` for each halfword of flash
 
 class Sampler(ctypes.Structure):
     _fields_ = (
-        *((name, ctypes.c_void_p) for name in ("of", "pending")),
-        *((name, ctypes.c_uint64) for name in ("effort", "most_effort", "next_watch", "random")),
-        *((name, ctypes.c_uint32) for name in _WORDS.split()),
+        *fields(ctypes.c_void_p, "of pending"),
+        *fields(ctypes.c_uint64, "effort most_effort next_watch random"),
+        *fields(ctypes.c_uint32, _WORDS),
         ("registers", ctypes.c_uint32 * 32),
     )
 

@@ -8,6 +8,7 @@ from typing import get_args
 from joulebyte.configs.target import Target
 from joulebyte.firmware.image import Image
 from joulebyte.firmware.toolchain import host_library
+from joulebyte.models.cores.layout import fields
 from joulebyte.models.cores.processor import Fault, FaultKind, Run
 from joulebyte.models.cores.tally import CLASSES, COUNTS, CallTree, Tally, new_tally
 
@@ -23,9 +24,9 @@ class State(ctypes.Structure):
     """`struct core` of small_core.h."""
 
     _fields_ = (
-        *((name, ctypes.c_void_p) for name in ("data", "flash", "tally", "tree")),
-        *((name, ctypes.c_uint64) for name in ("executed", "limit")),
-        *((name, ctypes.c_uint32) for name in _NUMBERS.split()),
+        *fields(ctypes.c_void_p, "data flash tally tree"),
+        *fields(ctypes.c_uint64, "executed limit"),
+        *fields(ctypes.c_uint32, _NUMBERS),
         ("registers", ctypes.c_uint16 * 16),
         ("uncounted", ctypes.c_uint64 * (len(CLASSES) * len(COUNTS))),
     )

@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from joulebyte.models.cores.layout import fields
+
 CLASSES = ("alu", "multiply", "divide", "load", "store", "branch")
 COUNTS = ("instructions", "cycles", "reads", "writes", "flash_lines")
 ALU, MULTIPLY, DIVIDE, LOAD, STORE, BRANCH = range(len(CLASSES))
@@ -36,12 +38,8 @@ def features_of(tally: Tally) -> dict[str, float]:
 
 class _Tree(ctypes.Structure):
     _fields_ = (
-        ("starts", ctypes.c_void_p),
-        ("nodes", ctypes.c_void_p),
-        *(
-            (name, ctypes.c_uint32)
-            for name in ("start_count", "capacity", "used", "current", "low", "high")
-        ),
+        *fields(ctypes.c_void_p, "starts nodes"),
+        *fields(ctypes.c_uint32, "start_count capacity used current low high"),
     )
 
 

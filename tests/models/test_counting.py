@@ -5,6 +5,7 @@ from collections import OrderedDict
 from itertools import pairwise
 
 import pytest
+from folders import assembly_function
 from outside import ROOT, program
 from unicorn import UC_HOOK_CODE
 
@@ -14,7 +15,7 @@ from joulebyte.models.subject import Conditions, Subject
 
 # Each turn hands on flags, GE bits, an IT block that branches, and a floating-point register.
 CARRYING = """
-f:  ldr r1,=200000; ldr r2,=0x9e3779b9; movs r3,#1; vmov s31,r2
+    ldr r1,=200000; ldr r2,=0x9e3779b9; movs r3,#1; vmov s31,r2
 1:  uadd8 r12,r3,r2; adds r3,r3,r2; b 2f
 2:  adc r3,r3,r3; sel r12,r3,r2; vmov r2,s31; eor r2,r12,r2,ror #7; vmov s31,r2
     cmp r2,r3; itte hi; addhi r3,r3,r1; eorhi r2,r2,r1; subls r3,r3,r1
@@ -32,7 +33,6 @@ def run_with_hooks(machine, call, hooks):
     """On an engine with none of the product's own."""
     core = machine.processor
     engine = core._engine()
-    core._map_flash(engine, 0)
     for kind, hook in hooks.items():
         engine.hook_add(kind, hook)
     core._counting_engine = lambda: engine
@@ -63,8 +63,8 @@ def test_a_cache_drops_the_line_that_was_used_longest_ago(tmp_path, target, ways
     """The program reads no data from flash, and its calls overflow the cache out of order."""
     bodies = "".join(f"g{i}: .rept {40 + 7 * i}; nop; .endr; bx lr\n" for i in range(20))
     calls = "".join(f"bl g{i * i * 3 % 23 % 20}\n" for i in range(90))
-    source = f"f: push {{lr}}\n{calls}pop {{pc}}\n{bodies}"
-    machine, call, image = machine_and_call(function(tmp_path, source), target, 8)
+    source = f"push {{lr}}\n{calls}pop {{pc}}\n{bodies}"
+    machine, call, image = machine_and_call(assembly_function(tmp_path, source), target, 8)
     counted = machine.cost(call, "cold").features["flash_lines"]
     line_bytes, held, misses = find_target(target).flash.line, {}, []
 
@@ -82,17 +82,8 @@ def test_a_cache_drops_the_line_that_was_used_longest_ago(tmp_path, target, ways
     assert counted == len(misses)
 
 
-def function(folder, assembly):
-    (folder / "f.S").write_text(
-        f".syntax unified\n.thumb\n.global f\n.type f,%function\n{assembly}"
-    )
-    (folder / "f.h").write_text("void f(void *);")
-    (folder / "f.toml").write_text('sources=["f.S"]\nheader="f.h"\ncall="f(out)"')
-    return folder / "f.toml"
-
-
 def test_a_sampled_call_computes_what_a_checked_one_does(tmp_path):
-    machine, call, _ = machine_and_call(function(tmp_path, CARRYING), "stm32f411", 8)
+    machine, call, _ = machine_and_call(assembly_function(tmp_path, CARRYING), "stm32f411", 8)
     checked, exact = machine.run(call), machine.cost(call, profiles=True)
     job, _ = machine._call(call, counts=True)
     assert len(machine.processor._counting) == 2  # it did change engines
@@ -123,8 +114,8 @@ def test_sampling_stays_close_to_the_exact_counts(cipher, target, cache):
 
 
 def test_code_that_outruns_its_cache_waits_as_long_unwatched(tmp_path):
-    source = "f: ldr r1,=9000\n1: .rept 70; eor r2,r2,r1; .endr; subs r1,#1; bne 1b; bx lr"
-    machine, call, _ = machine_and_call(function(tmp_path, source), "sam3x8e", 8)
+    source = "ldr r1,=9000\n1: .rept 70; eor r2,r2,r1; .endr; subs r1,#1; bne 1b; bx lr"
+    machine, call, _ = machine_and_call(assembly_function(tmp_path, source), "sam3x8e", 8)
     exact = machine.cost(call, profiles=True).features
     assert machine.cost(call).features == exact
     assert exact["flash_lines"] >= 9000 * 18

@@ -4,6 +4,7 @@ import tomllib
 
 import pytest
 import tomli_w
+from folders import assembly_function
 from outside import ROOT, program
 
 import joulebyte
@@ -14,14 +15,9 @@ def cycles_of(tmp_path, assembly, target, **flags):
     """Of the instructions alone, without those of an empty function."""
 
     def total(name, body):
-        header = ".syntax unified\n.thumb\n" * (target != "esp32c3")
-        ret = "ret" if target == "esp32c3" else "bx lr"
-        (tmp_path / f"{name}.S").write_text(
-            f"{header}.global f\n.type f,%function\nf: {body}\n{ret}\n"
-        )
-        (tmp_path / "f.h").write_text("void f(void *);")
-        path = tmp_path / f"{name}.toml"
-        path.write_text(f'sources=["{name}.S"]\nheader="f.h"\ncall="f(out)"')
+        is_thumb = target != "esp32c3"
+        ret = "bx lr" if is_thumb else "ret"
+        path = assembly_function(tmp_path, f"{body}\n{ret}", name, is_thumb)
         result = joulebyte.measure(path, target=target, bytes=32, **flags)
         assert not result.failures
         return result.rows[0].cycles

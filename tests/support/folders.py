@@ -47,3 +47,13 @@ def toy(root, name="toy", implementation="ref", fault="", refusal=1, has_vectors
     if has_vectors:
         (folder.parent / "LWC_AEAD_KAT_32_16.txt").write_text(known_answers())
     return folder
+
+
+def assembly_function(folder, body, name="f", is_thumb=True):
+    """The TOML file of a function `f(out)`, whose body must return."""
+    header = ".syntax unified\n.thumb\n" * is_thumb
+    (folder / f"{name}.S").write_text(f"{header}.global f\n.type f,%function\nf: {body}\n")
+    (folder / "f.h").write_text("void f(void *);")
+    path = folder / f"{name}.toml"
+    path.write_text(f'sources=["{name}.S"]\nheader="f.h"\ncall="f(out)"')
+    return path
