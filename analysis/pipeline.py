@@ -17,6 +17,7 @@ from joulebyte.analysis.estimation.validity import with_known_faults, without_mi
 from joulebyte.analysis.phases.locate import locate_windows
 from joulebyte.analysis.signals.channels import Load, choose_load
 from joulebyte.analysis.signals.integration import GRID_KNOTS, Integrator, integrator
+from joulebyte.analysis.stated import with_stated
 from joulebyte.analysis.summary.ranking import summarise
 from joulebyte.analysis.windows.locate import LabelledWindows
 from joulebyte.core.columns import Indices, Mask
@@ -209,7 +210,8 @@ def _rows(
         fit = per_call(windows, controls, marking.calls)
         row = with_figures(row, trace.source, fit, measurements)
         row = row.replace(warnings=check_row(row, fit, measurements, options))
-        yield with_known_faults(row, windows, measurements, trace, options), fit
+        row = with_known_faults(row, windows, measurements, trace, options)
+        yield with_stated(row, trace.stated, fit, measurements), fit
 
 
 def _failed_self_tests(marking: LabelledWindows) -> Iterator[Failure]:

@@ -31,7 +31,14 @@ def quantity(value: Estimate | float | None, unit: str, digits: int = 3) -> Numb
         digits += 1
     if value is None:
         return UNKNOWN
-    return Number(*with_prefix(float(value), digits), unit, bound(value), float(value))
+    return Number(*with_prefix(shown(value), digits), unit, bound(value), shown(value))
+
+
+def shown(value: Estimate | float) -> float:
+    """Return a figure's value; or of a bound its end, as the truth may lie short of the value."""
+    if isinstance(value, Estimate) and value.open_side:
+        return next(end for end in (value.low, value.high) if end is not None)
+    return float(value)
 
 
 def bound(value: Estimate | float) -> str:
@@ -60,7 +67,7 @@ def percent(share: float) -> Number:
 def ratio(estimate: Estimate | None) -> Number:
     if estimate is None:
         return UNKNOWN
-    digits = f"{estimate.value:#.3g}".removesuffix(".")
+    digits = f"{shown(estimate):#.3g}".removesuffix(".")
     margin = plus_minus(estimate) if estimate.random else bound(estimate)
     return Number(f"{digits}×", margin=margin, value=estimate.value)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from joulebyte.core.columns import Floats, Numbers
 from joulebyte.core.identity import Source
-from joulebyte.core.trace import Accuracy
+from joulebyte.core.statement import Statement
 from joulebyte.core.window_results import WindowResults
 
 TIME, CURRENT, VOLTAGE, POWER, MARKER = "time_s", "current_A", "voltage_V", "power_W", "marker"
@@ -32,4 +32,4 @@ class ExportTable:
     is_even: bool
     source: Source
     windows: WindowResults = field(default_factory=WindowResults.of)
-    accuracy: Accuracy = field(default_factory=Accuracy)
+    statement: Statement = field(default_factory=Statement)

@@ -7,10 +7,15 @@ from pydantic import Field
 from joulebyte.core.estimate import Estimate
 from joulebyte.core.identity import Source
 from joulebyte.core.record import Record
-from joulebyte.core.warnings import ResultWarning
+from joulebyte.core.warnings import ResultWarning, WarningCode
 
 Ending = Literal["charge", "brown-out", "shelf life"]
 SLEEP, SELF_DISCHARGE = "sleep", "self-discharge"  # the names of these parts
+NO_LIFE_BECAUSE = " has no life: "  # between the label and the cause, in a warning
+
+
+def no_life(label: str, cause: object) -> ResultWarning:
+    return WarningCode.NO_LIFE.warn(f"{label}{NO_LIFE_BECAUSE}{cause}")
 
 
 class Part(Record):

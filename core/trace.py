@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,6 +14,9 @@ from joulebyte.core.identity import Boundary, Source
 from joulebyte.core.record import Record
 from joulebyte.core.warnings import ResultWarning
 from joulebyte.core.window import ListedWindow, MarkerStyle
+
+if TYPE_CHECKING:
+    from joulebyte.core.statement import Statement
 
 LOGIC = "logic"
 CHUNK_SIZE = 1 << 18
@@ -153,6 +157,7 @@ class Trace:
     warnings: tuple[ResultWarning, ...] = ()
     is_timed: bool = False  # its times are the file's, and --rate did not replace them
     has_durations: bool = True  # False if the file holds energies alone, and its times stand in
+    stated: "Statement | None" = None  # what is known of its figures, beyond its samples
 
     def require_durations(self) -> None:
         if not self.has_durations:

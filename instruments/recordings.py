@@ -18,7 +18,7 @@ from joulebyte.instruments.formats import eembc, native, scope_waveform
 from joulebyte.instruments.layouts import otii
 from joulebyte.instruments.screening import screened
 from joulebyte.instruments.source import Source
-from joulebyte.instruments.stated_accuracy import with_stated_columns
+from joulebyte.instruments.statements import with_stated_columns
 from joulebyte.instruments.workbook import is_workbook, open_source
 
 # The modules that read a format, in the order in which they are tried. CSV takes whatever is left.

@@ -37,7 +37,7 @@ def _rise(change: Change) -> cells.Number:
         return cells.UNKNOWN
     half = (ratio.high or 0) - ratio.value if ratio.has_interval else 0
     margin = f"±{half:.1%}" if half else cells.bound(ratio)
-    return cells.Number(f"{ratio.value - 1:+.1%}", margin=margin)
+    return cells.Number(f"{cells.shown(ratio) - 1:+.1%}", margin=margin)
 
 
 def budget_table(budget: Budget) -> TextTable:
@@ -66,7 +66,7 @@ def _found(finding: Finding) -> cells.Number:
         return cells.UNKNOWN
     value, low, high = (
         format_metric(end, finding.unit) if end is not None else None
-        for end in (figure.value, figure.low, figure.high)
+        for end in (cells.shown(figure), figure.low, figure.high)
     )
     ends = f"({low} to {high})" if low and high and low != high else cells.bound(figure)
     return cells.Number(value or "", margin=ends)

@@ -24,8 +24,8 @@ MAY_IMPORT = {
 }
 # Within a folder, each subpackage or module may import only those before it.
 ORDERS = {
-    "analysis": "robust auxiliary signals windows estimation phases summary pipeline export "
-    "inspection spot_readings",
+    "analysis": "robust auxiliary signals windows estimation stated phases summary pipeline "
+    "export inspection spot_readings",
     "capture": "parallel repeats runs recording measure board host daemon measurement calibration "
     "doctor",
     "models": "cores boot execution checks workloads power virtual battery",

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from joulebyte.analysis.auxiliary import AuxiliaryInputs
-from joulebyte.analysis.export.accuracy import stated_accuracy
 from joulebyte.analysis.export.plot_data import TracePlotData, plot_data_of
 from joulebyte.analysis.export.resampling import resampled, within
+from joulebyte.analysis.export.stating import beside_controls, statement_of
 from joulebyte.analysis.export.table import load_table, plain_table
 from joulebyte.analysis.export.windows import windows_within
 from joulebyte.analysis.phases.locate import labelled_pins
@@ -23,9 +23,10 @@ from joulebyte.core.export_table import MARKER, ExportTable
 from joulebyte.core.options.analysis import AnalysisOptions
 from joulebyte.core.options.output import ExportOptions
 from joulebyte.core.result import Result
+from joulebyte.core.statement import Statement
 from joulebyte.core.trace import LOGIC, Accuracy, Trace
 from joulebyte.core.warnings import ResultWarning, WarningCode
-from joulebyte.core.window import ASIDE_LABEL, NO_MARKER
+from joulebyte.core.window import ASIDE_LABEL, NO_MARKER, Case
 from joulebyte.core.window_results import WindowResults
 
 
@@ -45,23 +46,21 @@ def prepare(
             result, measurements = analyze_detailed(trace, options.replace(voltage="1V"), auxiliary)
     except NoLoadError:
         table = plain_table(with_probes(trace, options.probe))
-        return _stating(table, trace.accuracy), None, Result()
+        limits = trace.accuracy.replace(source=None) if trace.source == "measured" else Accuracy()
+        stated = trace.stated or Statement(accuracy=limits, boundary=trace.boundary)
+        return replace(table, statement=stated), None, Result()
     if sync := result.provenance["windows"].get("sync") if options.marker else None:
         pins = {name: on_clock(ClockFit(**sync), edges) for name, edges in pins.items()}
     pins.pop(MARKER, None)
     table = load_table(measurements.load, measurements.marking, pins, trace.source, has_voltage)
-    table = _stating(table, stated_accuracy(trace, options, measurements))
     plot = plot_data_of(result, measurements, trace.source)
+    stated = statement_of(trace, options, result, measurements, plot.windows.is_counted)
+    table = replace(table, statement=stated)
     if result.provenance["windows"]["from"] != "trace":
         table = replace(
             table, windows=windows_within(plot, np.array([-np.inf]), np.array([np.inf]))
         )
     return table, replace(plot, unit="W" if has_voltage else "A"), result
-
-
-def _stating(table: ExportTable, limits: Accuracy) -> ExportTable:
-    """Return the table with its meter's limits. A simulated meter has none."""
-    return replace(table, accuracy=limits) if table.source == "measured" else table
 
 
 def _pins(trace: Trace, options: AnalysisOptions, auxiliary: AuxiliaryInputs) -> dict[str, Edges]:
@@ -114,6 +113,8 @@ def select(
         table = within(table, *spans)
         if plot and table.windows:
             table = replace(table, windows=windows_within(plot, *spans))
+    if any(Case(label).is_control for label in set(table.windows.labels)):
+        table = replace(table, statement=beside_controls(table.statement))
     rate_hz, warnings = selection.resample, []
     if in_whole_hertz:
         wanted_hz = rate_hz or 1 / table.period_s

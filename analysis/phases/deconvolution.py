@@ -14,7 +14,7 @@ from scipy.optimize import least_squares, nnls
 
 from joulebyte.analysis.phases.segments import AFTER, BEFORE, BETWEEN, Segments
 from joulebyte.analysis.signals.response import Shape, Steps
-from joulebyte.core.columns import Floats, Indices
+from joulebyte.core.columns import Floats, Indices, Mask
 
 # All tuned.
 _PENALTY, _PLAUSIBLE = 3.5, 7  # in χ²: each unknown, and how much worse than the best a fit may be
@@ -38,6 +38,7 @@ class Observed:
     knots_s: Floats  # where it is exact
     period_s: float
     has_other_work: bool
+    is_clipped: Callable[[Floats, Floats], Mask]  # whether the meter saturated between two times
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class Split:
 
     `influences_j` has what each window's noise adds through the model. `noise_j2` is the covariance
     of that where windows are too few to show it, and `misfit_j2` that from what the model lacks.
-    Each row of `others_j` is another reading that fits too.
+    Each row of `others_j` is another reading that fits too. Where `is_clipped`, energy is missing.
     """
 
     energy_j: Floats
@@ -54,6 +55,7 @@ class Split:
     noise_j2: Floats
     misfit_j2: Floats
     others_j: Floats
+    is_clipped: Mask
     response_s: float
 
 
@@ -93,7 +95,8 @@ class _Levels:
 class _Cells:
     """The energies of the fitted segments, in cells that grow with their distance from an edge.
 
-    All that lies beyond `near` is one cell, so that steps of the load there do no harm.
+    All that lies beyond `near` is one cell, so that steps of the load there do no harm. A cell
+    in which the meter saturated is left out, since it would pull the load down to the limit.
     """
 
     def __init__(
@@ -122,13 +125,15 @@ class _Cells:
         times, times_s = snapped(segments, observed, owners, places.ravel())
         totals = observed.excess(segments.windows[owners], times_s) / observed.period_s
         is_cell = (np.diff(times_s) > 0) & (np.diff(segments.windows[owners]) == 0)
+        powers_w = np.diff(totals)[is_cell] / np.diff(times)[is_cell]
+        self.highest_w = float(np.abs(powers_w).max(initial=0))
+        is_cell &= ~observed.is_clipped(times_s[:-1], times_s[1:])
         self.times, bounds = np.unique(
             [times[:-1][is_cell], times[1:][is_cell]], return_inverse=True
         )
         self._lows, self._highs = bounds.reshape(2, -1)
         self._scales = np.diff(times)[is_cell, None] ** -0.5
         self.values = np.diff(totals)[is_cell] * self._scales[:, 0]
-        self.highest_w = float(np.abs(self.values * self._scales[:, 0]).max(initial=0))
         self.windows = segments.windows[owners[:-1][is_cell]]
         self.window_starts = np.flatnonzero(np.diff(self.windows, prepend=-1))
         kinds, widths = segments.kinds[owners[:-1][is_cell]], np.diff(times)[is_cell]
@@ -361,6 +366,7 @@ def deconvolve(segments: Segments, observed: Observed) -> Split | None:
         seen_j + held_j(load, best.shape, best.parameters, every)[:, 0],
         *_errors(best, by_kind),
         others_j=np.array(others_j),
+        is_clipped=observed.is_clipped(times_s, np.append(times_s[1:], times_s[-1])),
         response_s=period_s * float(fits[0].parameters[0] + np.exp(fits[0].parameters[1])),
     )
 

@@ -25,7 +25,7 @@ _OF_IDLE = ("idle", "reading")
 # All tuned.
 _FEW_WINDOWS = 3  # with fewer, each call of a phase counts as a repeat
 _MOST_PLACEBOS = 256
-_AT_THE_PEAK, _OVERLAP_SHARE = 0.98, 0.01
+_OVERLAP_SHARE = 0.01
 
 
 @dataclass(frozen=True)
@@ -128,9 +128,8 @@ class PhaseRows:
         share, warnings = self._share(part, parent), list(self._warnings(part, gross))
         if outer.energy_j.open_side:
             share = None
-            if peak >= _AT_THE_PEAK * np.nanmax(self._peaks) or (
-                part.is_rest and self._is_outer(part)
-            ):
+            is_clipped = self._split.is_clipped[self._segments_of(part)].any()
+            if is_clipped or (part.is_rest and self._is_outer(part)):
                 gross, net = gross.as_lower_bound(), net and net.as_lower_bound()
                 warnings += [one for one in outer.warnings if one.code == WarningCode.CLIPPING.code]
         return Row(
@@ -160,6 +159,9 @@ class PhaseRows:
             is_in[level] |= is_in[self._nesting.parents[level]]
         return np.flatnonzero(is_in[self._segments.leaves[0]])
 
+    def _segments_of(self, part: _Part) -> Indices:
+        return self._segments.leaves[1][self._leaves_of(part)]
+
     def _values(self, part: _Part, is_net: bool) -> Floats:
         gross_j, times_s = (
             (self._own_j, self._own_s) if part.is_rest else (self._all_j, self._all_s)
@@ -177,8 +179,11 @@ class PhaseRows:
         for name, size in whole.systematic.items():
             if name in _BY_TIME or (is_net and name in _OF_IDLE and not is_outer):
                 errors_j[name] = size * total_j * of_time
-            elif is_outer and name not in _BY_ENERGY:
+            elif is_outer and not _is_by_energy(name):
                 errors_j[name] = size * total_j
+        if is_outer and (overhead_j := self._stated_overhead_j(whole, is_net)):
+            values_j -= overhead_j * self._calls[part.marks]
+            errors_j["overhead"] = (whole.random or 0) * (self._outer.calls or 1)
         if is_outer and not part.is_rest:
             return _Sum(values_j, errors_j)
         leaves = self._leaves_of(part)
@@ -203,6 +208,15 @@ class PhaseRows:
             values_j, errors_j | {f"edges of {part.case.label}": math.sqrt(max(variance, 0))}
         )
 
+    def _stated_overhead_j(self, whole: Estimate, is_net: bool) -> float:
+        """Return what was taken off each call of the outer row, beyond what its windows show."""
+        of = self._measurements
+        values_j = of.net_energies_j if is_net else of.gross_energies_j
+        if values_j is None or self._fit.control:
+            return 0.0
+        shown_j = self._fit.value(values_j[self._fit.windows])
+        return 0.0 if math.isclose(shown_j, whole.value) else shown_j - whole.value
+
     def _in_step(self, part: _Part) -> float:
         """Return the noise in a phase's total that placebos show beyond their own scatter."""
         net, marks = self._measurements.net, self._nesting.marks
@@ -224,7 +238,7 @@ class PhaseRows:
         else:
             mean = self._per_call(part, self._values(part, is_net), total.values_j)
         total_j = abs(mean.value) * self._calls[part.marks].sum()
-        terms = {name: size for name, size in whole.systematic.items() if name in _BY_ENERGY}
+        terms = {name: size for name, size in whole.systematic.items() if _is_by_energy(name)}
         terms |= {name: size / total_j for name, size in total.errors_j.items() if total_j}
         return Estimate.of(mean.value, mean.random, mean.dof, terms)
 
@@ -302,7 +316,7 @@ class PhaseRows:
         return 0.5 / max(samples, 1)
 
     def _peak(self, part: _Part) -> float:
-        peaks = self._peaks[self._segments.leaves[1][self._leaves_of(part)]]
+        peaks = self._peaks[self._segments_of(part)]
         return float(np.fmax.reduce(peaks, initial=-np.inf))
 
     def _charge(self, part: _Part, gross: Estimate) -> Estimate | None:
@@ -313,7 +327,7 @@ class PhaseRows:
         )
         if cumulative.charge_c is None or not (volts := self._outer.supply_v):
             return None
-        owned = self._segments.leaves[1][self._leaves_of(part)]
+        owned = self._segments_of(part)
         bounds_s = times_s[owned], times_s[owned + 1]
         if charge_c := cumulative.between(cumulative.charge_c, *bounds_s).sum():
             volts = float(cumulative.energy(*bounds_s).sum() / charge_c) or volts
@@ -333,6 +347,10 @@ class PhaseRows:
                 "It runs at the same time as another phase. Each gets an equal part of that "
                 "stretch, and the interval spans all of it and none."
             )
+
+
+def _is_by_energy(term: str) -> bool:
+    return term in _BY_ENERGY or "." in term  # a target's model has a dot in its name
 
 
 def _sums(groups: Indices, values: Floats, count: int) -> Floats:

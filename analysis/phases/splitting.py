@@ -12,13 +12,15 @@ from joulebyte.analysis.phases.nesting import Nesting
 from joulebyte.analysis.phases.rows import PhaseRows
 from joulebyte.analysis.phases.segments import Segments
 from joulebyte.analysis.signals.cumulative import CumulativeEnergy
-from joulebyte.analysis.signals.integration import Integrator
+from joulebyte.analysis.signals.integration import Integration, Integrator
 from joulebyte.core import progress
-from joulebyte.core.columns import Floats, Indices
+from joulebyte.core.columns import Floats, Indices, Mask
 from joulebyte.core.result import Row
 from joulebyte.core.warnings import WarningCode
 from joulebyte.core.window import Case
 from joulebyte.core.window_results import WindowResults
+
+_AT_THE_PEAK = 0.98  # tuned: of the highest reading, where the row is only a lower bound
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ def with_phases(
         if not (fit and family):
             rows.append(row)
             continue
-        segments, observed = family.segments, _observed(integration.cumulative, fit, measurements)
+        segments, observed = family.segments, _observed(integration, row, fit, measurements)
         if (split := deconvolve(segments, observed)) is None:
             cause = "The windows hold too few readings to tell their phases apart."
             rows.append(row.replace(warnings=[*row.warnings, WarningCode.FEW_SAMPLES.warn(cause)]))
@@ -116,8 +118,9 @@ def _spans(measurements: WindowMeasurements) -> Floats:
 
 
 def _observed(
-    cumulative: CumulativeEnergy, fit: PerCall, measurements: WindowMeasurements
+    integration: Integration, row: Row, fit: PerCall, measurements: WindowMeasurements
 ) -> Observed:
+    cumulative = integration.cumulative
     net, idle_w = measurements.net, measurements.local_idle_w[fit.case.windows]
     starts_s = measurements.marking.stretches.starts_s[fit.case.windows]
 
@@ -127,8 +130,14 @@ def _observed(
             background_j += net.hum.at(times_s)
         return cumulative.at(times_s) - background_j
 
+    def is_clipped(starts_s: Floats, ends_s: Floats) -> Mask:
+        if not (row.energy_j and row.energy_j.open_side):
+            return np.zeros(len(starts_s), bool)
+        top = min(integration.clipped_peak, _AT_THE_PEAK * np.fmax.reduce(measurements.peaks))
+        return np.asarray(integration.peaks_between(starts_s, ends_s) >= top)
+
     has_other_work = net is None or net.other_work_j is not None or bool(fit.control)
-    return Observed(excess, cumulative.times_s, cumulative.period_s, has_other_work)
+    return Observed(excess, cumulative.times_s, cumulative.period_s, has_other_work, is_clipped)
 
 
 def _windows(family: _Family, cumulative: CumulativeEnergy, net_j: Floats | None) -> WindowResults:

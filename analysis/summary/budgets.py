@@ -6,11 +6,13 @@ from dataclasses import dataclass
 
 from joulebyte.core.budget import Finding, Side, format_metric
 from joulebyte.core.cases import Cases, matching
+from joulebyte.core.cells import shown
 from joulebyte.core.comparison import Verdict
 from joulebyte.core.errors import InputError, unknown_name
 from joulebyte.core.estimate import NORMAL_95, Estimate
-from joulebyte.core.lifetime import Life
+from joulebyte.core.lifetime import NO_LIFE_BECAUSE, Lifetimes
 from joulebyte.core.result import Result, Row
+from joulebyte.core.warnings import WarningCode
 
 _ROUNDING = 1e-12
 _METER_TERMS = ("gain", "shunt")
@@ -54,24 +56,30 @@ def check_rows(result: Result, limits: Sequence[Limit], labels: Sequence[str]) -
 
 
 def check_lives(
-    lives: Sequence[Life], limits: Sequence[Limit], labels: Sequence[str]
+    found: Lifetimes, limits: Sequence[Limit], labels: Sequence[str]
 ) -> Iterator[Finding]:
-    """Judge the lives that `labels` name, or all but the alternatives."""
+    """Judge the lives that `labels` name, or all but the alternatives. A lost one never passes."""
 
-    def is_named(life: Life, label: str) -> bool:
-        return f" {label} " in f" {life.label} "
+    def is_named(name: str) -> bool:
+        return any(f" {label} " in f" {name} " for label in labels)
 
+    causes = [one.cause for one in found.warnings if one.code == WarningCode.NO_LIFE.code]
+    lost = [(cause.partition(NO_LIFE_BECAUSE)[0], cause) for cause in causes]
+    names = [*(life.label for life in found.rows), *(name for name, _ in lost)]
     for label in labels:
-        if not any(is_named(life, label) for life in lives):
-            raise unknown_name("case", label, (life.label for life in lives))
-    for life in lives:
-        if any(is_named(life, label) for label in labels) if labels else not life.gained_s:
+        if not any(f" {label} " in f" {name} " for name in names):
+            raise unknown_name("case", label, names)
+    for life in found.rows:
+        if is_named(life.label) if labels else not life.gained_s:
             for limit in limits:
                 figure = life.lifetime_s if limit.metric == "life" else life.current_a
                 if figure and not figure.has_interval and life.source is None:
                     figure = _exact(figure.value)  # every figure in it was given
                 finding = _finding(limit, figure, life.label, life.label)
                 yield finding.replace(source="modelled")
+    for name, cause in lost:
+        if is_named(name) or not labels:
+            yield Finding(label=name, name=name, verdict="inconclusive", reason=cause)
 
 
 def _finding(limit: Limit, figure: Estimate | None, label: str, name: str) -> Finding:
@@ -92,7 +100,7 @@ def _judged(limit: Limit, figure: Estimate | None) -> tuple[Verdict, str]:
     high = math.inf if figure.high is None else figure.high
     sign, slack = 1 if limit.side == "max" else -1, _ROUNDING * limit.value
     nearest, furthest = sorted(sign * (end - limit.value) for end in (low, high))
-    found, allowed = (format_metric(one, limit.unit) for one in (figure.value, limit.value))
+    found, allowed = (format_metric(one, limit.unit) for one in (shown(figure), limit.value))
     if furthest <= slack:
         return "pass", ""
     if nearest > slack:

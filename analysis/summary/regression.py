@@ -70,8 +70,8 @@ def judge(ratio: Estimate | None, tolerance: float) -> tuple[Verdict, str]:
     if ratio is None:
         return "inconclusive", "An energy is unknown, only a bound, or cannot be told from zero."
     if ratio.low is not None and ratio.value > 1 + tolerance + 1e-12 and ratio.low > 1:
-        least = "at least " if ratio.open_side else ""
-        return "fail", f"It takes {least}{ratio.value - 1:.1%} more energy."
+        least, rise = ("at least ", ratio.low - 1) if ratio.open_side else ("", ratio.value - 1)
+        return "fail", f"It takes {least}{rise:.1%} more energy."
     if ratio.open_side:
         return "inconclusive", "An energy is only a bound. See the warnings of its result."
     if ratio.high is None:

@@ -1,5 +1,6 @@
 """What is known of a target's cases before any meter, and how it becomes rows."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,6 +10,7 @@ from joulebyte.core.estimate import Estimate
 from joulebyte.core.frame import LONGEST_TEXT
 from joulebyte.core.options.measure import Sdk
 from joulebyte.core.result import CaseCounts, Failure, Row
+from joulebyte.core.statement import FIGURES, StatedCase, StatedFigure, name_of
 from joulebyte.core.warnings import ResultWarning, WarningCode
 from joulebyte.core.window import Case
 from joulebyte.models.power.host import with_modelled_energy
@@ -128,3 +130,15 @@ class HostTimings(_Cases):
 
 
 CaseData = SimulatorCounts | HostTimings
+
+
+def stated_cases(data: CaseData) -> Iterator[StatedCase]:
+    """Yield the model's errors on each case, which a trace that was simulated from it keeps."""
+    for counts in data.cases:
+        row = data.with_modelled_energy(counts)
+        figures = {
+            name: StatedFigure(terms=figure.systematic)
+            for name in FIGURES
+            if (figure := getattr(row, name))
+        }
+        yield StatedCase(name=name_of(case_of(counts)), figures=figures)

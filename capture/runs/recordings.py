@@ -15,10 +15,12 @@ from joulebyte.capture.runs.migrations import load_record
 from joulebyte.capture.runs.provenance import stamped
 from joulebyte.core.errors import InputError, unknown_name
 from joulebyte.core.estimate import Estimate
+from joulebyte.core.export_table import MARKER
 from joulebyte.core.options.analysis import AnalysisOptions, FileOptions
 from joulebyte.core.options.base import Route, refuse
 from joulebyte.core.result import Failure, Result
 from joulebyte.core.script import Script
+from joulebyte.core.statement import Statement
 from joulebyte.core.trace import LOGIC, Signal, Trace
 from joulebyte.core.units import is_quantity, parse_quantity, parse_signed
 from joulebyte.core.warnings import ResultWarning
@@ -69,6 +71,8 @@ def open_recording(
     """Read a file, or a run that holds one trace."""
     path, options = locate(source, given)
     trace = screened_if_printed(read_trace(path, options, last_windows), path, options.probe)
+    trace = _with_model_errors(trace, path)
+    options = _with_stated_options(options, trace.stated) if trace.stated else options
     if stated := given.given_of(FileOptions).keys():
         usable = usable_options(path, trace)
         usable |= {"decimal"} if store.named_files(options) else set()
@@ -102,12 +106,33 @@ def open_recording(
         script=load_record(Path(options.script), Script) if options.script else None,
         marker=marker,
         pins=pins,
-        idle_w=_idle(options, zero),
+        idle_w=_idle(options, zero) or (trace.stated.idle_w if trace.stated else None),
         zero=zero,
         expected_idle_a=target.power.sleep_current.value if target else None,
     )
     trace = replace(trace, warnings=(*trace.warnings, *warnings))
     return LoadedRecording(trace, options, auxiliary)
+
+
+def _with_stated_options(options: AnalysisOptions, stated: Statement) -> AnalysisOptions:
+    """Return the options laid over those that an export states."""
+    is_own_marker = options.marker in (None, MARKER)
+    is_own_marker &= not (options.windows or options.detect or options.script)
+    defaults = {"settle": stated.settle_s, "calls": stated.calls if is_own_marker else None}
+    return AnalysisOptions.parse({k: one for k, one in defaults.items() if one} | options.given)
+
+
+def _with_model_errors(trace: Trace, path: Path) -> Trace:
+    """Return the trace with the errors of the model, if it lies in a simulated run of `measure`."""
+    part = path.resolve().parent
+    if trace.source != "simulated" or not part.name.isdigit() or not store.is_run(part):
+        return trace
+    if not store.is_run(folder := part.parent.parent):
+        return trace
+    from joulebyte.capture.runs.case_data import stated_cases  # loads the power model
+
+    own = (data for data in store.open_run(folder).case_data() if data.name == part.parent.name)
+    return replace(trace, stated=Statement(cases=[c for data in own for c in stated_cases(data)]))
 
 
 def analyze_recording(source: Path, given: AnalysisOptions = _NO_OPTIONS) -> Result:

@@ -6,6 +6,7 @@ import weakref
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,16 +17,16 @@ from joulebyte.core.clock import RegularClock
 from joulebyte.core.columns import Column, LazyColumn, Numbers, PackedBits, scaled
 from joulebyte.core.errors import InputError
 from joulebyte.core.options.analysis import FileOptions
-from joulebyte.core.trace import LOGIC, Accuracy, Signal, Trace
+from joulebyte.core.trace import LOGIC, Signal, Trace
 from joulebyte.core.units import parse_unit
 from joulebyte.core.warnings import WarningCode
 from joulebyte.instruments import accuracies
 from joulebyte.instruments.screening.extent import BoundedColumn
 from joulebyte.instruments.source import Source
-from joulebyte.instruments.stated_accuracy import from_text
+from joulebyte.instruments.statements import with_statement
 
 OPTIONS = ()
-ACCURACY_CHUNK = 0xACC  # the tag of our user data; the viewer passes over tags not its own
+STATEMENT_CHUNK = 0xACC  # the tag of our user data; the viewer passes over tags not its own
 _MAGIC, _VERSION_1_MAGIC = b"jlsfmt\r\n", b"\xd3tagfmt"
 _LENGTH = struct.Struct("<16xQ")  # zero until the writer closes the file
 _CHUNK = struct.Struct("<16xB3xI4xI")  # of a chunk's header: the tag, the payload's length, the CRC
@@ -104,21 +105,17 @@ def _trace(source: Source, reader: Any, readers: _Readers, was_closed: bool) -> 
     meter = reader.sources[definitions[0].source_id]
     is_simulated = (meter.vendor, meter.model) == ("joulebyte", "simulated")
     unclosed = WarningCode.CUT_OFF.warn(f"{source.path.name} was not closed, so its end is lost.")
-    return Trace(
+    trace = Trace(
         tuple(signals),
         source="simulated" if is_simulated else "measured",
         meter=f"{meter.vendor or ''} {meter.model or ''}".strip() or None,
-        accuracy=_accuracy(reader, meter),
         warnings=() if was_closed else (unclosed,),
     )
-
-
-def _accuracy(reader: Any, meter: Any) -> Accuracy:
     if meter.vendor != "joulebyte":
-        return accuracies.joulescope(meter.model or "")
+        return replace(trace, accuracy=accuracies.joulescope(meter.model or ""))
     chunks: dict[int, object] = {}
     reader.user_data(chunks.__setitem__)
-    return from_text(str(chunks.get(ACCURACY_CHUNK, "")))
+    return with_statement(trace, str(chunks.get(STATEMENT_CHUNK, "")))
 
 
 def is_closed(path: Path) -> bool:

@@ -13,7 +13,7 @@ from joulebyte.core.trace import LOGIC, Signal, Trace
 from joulebyte.core.units import parse_quantity
 from joulebyte.instruments.archive import member_blocks, member_names, member_text
 from joulebyte.instruments.source import Source
-from joulebyte.instruments.stated_accuracy import from_text
+from joulebyte.instruments.statements import with_statement
 from joulebyte.instruments.table.titles import split_title
 
 OPTIONS = ("rate",)
@@ -49,8 +49,8 @@ def read(source: Source, options: FileOptions) -> Trace:
             values = scaled(joined(f"analog-1-{analog[1]}", "<f4"), unit.scale if unit else 1)
             signals.append(Signal(name, unit.base if unit else None, values, clock))
     is_simulated = metadata.get("global", "source", fallback="") == "simulated"
-    accuracy = from_text(metadata.get("global", "accuracy", fallback=""))
-    return Trace(tuple(signals), "simulated" if is_simulated else "measured", accuracy=accuracy)
+    trace = Trace(tuple(signals), "simulated" if is_simulated else "measured")
+    return with_statement(trace, metadata.get("global", "statement", fallback=""))
 
 
 def _bit(raw: Column, width: int, bit: int) -> Column:

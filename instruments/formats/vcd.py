@@ -17,7 +17,7 @@ from joulebyte.core.options.analysis import FileOptions
 from joulebyte.core.trace import CHUNK_SIZE, LOGIC, Kind, Signal, Trace
 from joulebyte.core.units import Unit
 from joulebyte.instruments.source import Source
-from joulebyte.instruments.stated_accuracy import from_text
+from joulebyte.instruments.statements import with_statement
 from joulebyte.instruments.table.titles import split_title
 
 OPTIONS = ()
@@ -72,8 +72,8 @@ def read(source: Source, options: FileOptions) -> Trace:
         clock = StampedClock(scaled(wire.ticks, tick_s), gap_beyond_s=math.inf)  # values hold
         signals.append(Signal(name, unit.base if unit else None, values, clock, Kind.EDGES))
     ours = source.head_text.partition("$comment joulebyte: ")[2].partition("$end")[0]
-    is_simulated, accuracy = ours.startswith("simulated"), from_text(ours)
-    return Trace(tuple(signals), "simulated" if is_simulated else "measured", accuracy=accuracy)
+    trace = Trace(tuple(signals), "simulated" if ours.startswith("simulated") else "measured")
+    return with_statement(trace, ours)
 
 
 def _until_end(words: Iterator[str]) -> list[str]:

@@ -10,8 +10,8 @@ from joulebyte.core.errors import UnavailableError
 from joulebyte.core.export_table import CURRENT, MARKER, POWER, VOLTAGE, ExportTable
 from joulebyte.core.text import printable
 from joulebyte.core.trace import CHUNK_SIZE, LOGIC
-from joulebyte.instruments.formats.jls import ACCURACY_CHUNK, is_closed
-from joulebyte.instruments.stated_accuracy import as_text
+from joulebyte.instruments.formats.jls import STATEMENT_CHUNK, is_closed
+from joulebyte.instruments.statements import as_word
 
 # The viewer knows signals by these names.
 _NAMES = {CURRENT: "current", VOLTAGE: "voltage", POWER: "power", MARKER: "gpi[0]"}
@@ -51,8 +51,8 @@ def _write(table: ExportTable, path: Path) -> int:
     names = _NAMES | {MARKER: MARKER} if has_pins else _NAMES
     with pyjls.Writer(str(path)) as writer:
         writer.source_def(1, "joulebyte", "joulebyte", table.source, "", "")
-        if stated := as_text(table.accuracy):
-            writer.user_data(ACCURACY_CHUNK, stated)
+        if stated := as_word(table.statement):
+            writer.user_data(STATEMENT_CHUNK, stated)
         for name, unit in table.units.items():
             writer.signal_def(
                 ids[name],

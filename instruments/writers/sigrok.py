@@ -8,7 +8,7 @@ import numpy as np
 from joulebyte.core.export_table import ExportTable
 from joulebyte.core.text import printable
 from joulebyte.core.trace import LOGIC
-from joulebyte.instruments.stated_accuracy import as_text
+from joulebyte.instruments.statements import as_word
 
 
 def write_sr(table: ExportTable, path: Path) -> None:
@@ -23,7 +23,7 @@ def write_sr(table: ExportTable, path: Path) -> None:
     if logic:
         settings["unitsize"] = -(-len(logic) // 8)
     # libsigrok reads nothing under [global].
-    lines = ["[global]", f"source={table.source}", f"accuracy={as_text(table.accuracy)}"]
+    lines = ["[global]", f"source={table.source}", f"statement={as_word(table.statement)}"]
     lines += "", "[device 1]"
     lines += (printable(f"{key}={value}").replace("\\", "/") for key, value in settings.items())
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:

@@ -15,7 +15,7 @@ from joulebyte.core.export_table import SIMULATED, TIME, ExportTable
 from joulebyte.core.text import inert_cell
 from joulebyte.core.trace import CHUNK_SIZE, LOGIC
 from joulebyte.core.window_results import WindowResult
-from joulebyte.instruments.stated_accuracy import limits_of
+from joulebyte.instruments.statements import as_word
 
 
 def write_csv(table: ExportTable, path: Path) -> None:
@@ -63,12 +63,15 @@ def write_window_table(windows: Sequence[WindowResult], path: Path, zero_s: floa
 
 
 def _is_logic(table: ExportTable, name: str) -> bool:
-    return name == SIMULATED or table.units.get(name) == LOGIC
+    return name != TIME and table.units.get(name, LOGIC) == LOGIC
 
 
 def column_blocks(table: ExportTable) -> Iterator[dict[str, Numbers]]:
     """Yield the table block by block, as columns under their headings, the time first."""
     decimals = 9 - math.floor(math.log10(table.period_s))  # hides the rounding of k × period
+    # Columns of ones: their headings outlast whatever another program does to the rows.
+    headings = [SIMULATED] * (table.source == "simulated")
+    headings += filter(None, [as_word(table.statement)])
     for block in table.rows():
         times = block.bounds_s[:-1]
         columns = {TIME: times.round(decimals) if abs(times[-1]) < 1e6 * table.period_s else times}
@@ -77,11 +80,7 @@ def column_blocks(table: ExportTable) -> Iterator[dict[str, Numbers]]:
                 columns[name] = np.nan_to_num(values).astype(np.uint8)
             else:
                 columns[name] = values.astype(float)
-        if table.source == "simulated":
-            columns[SIMULATED] = np.ones(len(times), np.uint8)
-        for name, limit in limits_of(table.accuracy).items():
-            columns[name] = np.full(len(times), limit)
-        yield columns
+        yield columns | dict.fromkeys(headings, np.ones(len(times), np.uint8))
 
 
 def _frames(table: ExportTable) -> Iterator[pl.DataFrame]:

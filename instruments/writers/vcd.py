@@ -9,7 +9,7 @@ import polars as pl
 
 from joulebyte.core.export_table import ExportTable
 from joulebyte.core.trace import LOGIC
-from joulebyte.instruments.stated_accuracy import as_text
+from joulebyte.instruments.statements import as_word
 
 _UNITS = ("s", "ms", "us", "ns", "ps", "fs")
 
@@ -21,7 +21,7 @@ def write_vcd(table: ExportTable, path: Path) -> None:
         digits = min(digits + 4, 15)
     codes = {name: f"s{number}" for number, name in enumerate(table.units)}
     header = [
-        f"$comment joulebyte: {table.source} {as_text(table.accuracy)} $end",
+        f"$comment joulebyte: {table.source} {as_word(table.statement)} $end",
         f"$timescale {10 ** (-digits % 3)} {_UNITS[-(-digits // 3)]} $end",
         "$scope module trace $end",
         *(

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from joulebyte.configs.power_sources import Handshake
 from joulebyte.configs.radio import Radio
+from joulebyte.core.errors import InputError
 from joulebyte.core.identity import Source
 from joulebyte.core.result import Row
 from joulebyte.core.warnings import ResultWarning
@@ -27,6 +28,7 @@ class Pulse:
     peak_share: Span = ONE  # of the charge; the rest flows evenly
     is_steady: bool = False  # it flows at `peak_a` throughout, so its length follows its charge
     recorded: Levels = ()  # its shape, where that is known
+    recorded_worst: Levels = ()  # for a row: the same, at the worst that its samples allow
     phase: str | None = None
     phase_c: Span | None = None  # a phase's own interval; `charge_c` has that of the whole
     calls: float = 1  # of that phase, in one pulse
@@ -52,6 +54,9 @@ class Pulse:
     def levels(self, corner: Corner) -> Levels:
         """Return the currents of one pulse, and their lengths."""
         charge_c, peak_a, time_s = self.charge_c.at(corner), self.peak_a.at(corner), self.time_s
+        if self.recorded_worst:  # the currents share the error of the charge
+            shape = self.recorded_worst if corner is Corner.WORST else self.recorded
+            return tuple((a * charge_c / self.charge_c.likely, seconds) for a, seconds in shape)
         if self.recorded:
             return self.recorded
         if self.is_steady and peak_a:
@@ -104,6 +109,7 @@ class Activity:
     null: "Activity | None" = None
     code: Hashable = None  # the variant and setting, by which loads of one cipher are paired
     contest: Hashable = None  # equal where only the cipher differs
+    refusal: InputError | None = None  # why it has no work: its row gives no energy
 
     @property
     def name(self) -> str:
@@ -142,6 +148,14 @@ class Candidate:
         return [row for activity in self.activities for row in activity.rows]
 
     @property
+    def refusal(self) -> InputError | None:
+        return next((one.refusal for one in self.activities if one.refusal), None)
+
+    def require_energy(self) -> None:
+        if self.refusal:
+            raise self.refusal
+
+    @property
     def is_null(self) -> bool:
         return {row.cipher or row.label for row in self.rows} - {"x25519"} == {"null"}
 
@@ -155,4 +169,6 @@ def least_direct(sources: Sequence[Source | None]) -> Source | None:
 def _without_charge(pulse: Pulse) -> Pulse:
     """Return a pulse that draws nothing, but still makes the cell sag as the product's did."""
     levels = pulse.levels(Corner.LIKELY)
-    return replace(pulse, charge_c=ZERO, time_s=0.0, recorded=levels, phase_c=None)
+    return replace(
+        pulse, charge_c=ZERO, time_s=0.0, recorded=levels, recorded_worst=(), phase_c=None
+    )

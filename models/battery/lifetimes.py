@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from joulebyte.configs.figure import unsourced_keys
 from joulebyte.configs.product import ActivityTable, Load, ProductFile
 from joulebyte.core.errors import InputError, unknown_name
-from joulebyte.core.lifetime import SLEEP, Life, Lifetimes
+from joulebyte.core.lifetime import SLEEP, Life, Lifetimes, no_life
 from joulebyte.core.options.base import refuse
 from joulebyte.core.options.battery import BatteryOptions
 from joulebyte.core.units import format_duration
@@ -24,7 +25,7 @@ from joulebyte.models.battery.loads.flags import tables_of
 from joulebyte.models.battery.loads.pulses import NoEnergyError
 from joulebyte.models.battery.loads.sources import Sources
 from joulebyte.models.battery.needs import with_needs
-from joulebyte.models.battery.span import Corner
+from joulebyte.models.battery.span import Corner, Span
 from joulebyte.models.battery.supply import Battery, assumptions, make_battery, mean_voltage
 from joulebyte.models.battery.verdict import verdicts
 
@@ -81,6 +82,8 @@ def _candidates(
     tables = [_with_defaults(table, common) for table in stated]
     label = file.name if file else " + ".join(options.load)
     candidates, lost = candidates_of(tables, label, sources), []
+    if all(candidate.refusal for candidate in candidates):
+        candidates[0].require_energy()
     if not file:
         candidates = list(map(waking_together, candidates))
     elif file.alternative:
@@ -90,13 +93,9 @@ def _candidates(
             try:
                 candidates.append(alternative_of(candidates[0], table, sources))
             except NoEnergyError as error:
-                lost.append(_no_life(table.name, error))
+                lost.append(no_life(table.name, error))
     _require_effect(options, tables, candidates)
     return candidates, lost
-
-
-def _no_life(label: str, error: InputError) -> ResultWarning:
-    return WarningCode.NO_LIFE.warn(f"{label} has no life: {error}")
 
 
 def _with_defaults(table: ActivityTable, common: dict[str, object]) -> Load:
@@ -142,9 +141,10 @@ def _products(
     products, errors = {}, {}
     for number, candidate in enumerate(candidates):
         activities = candidate.activities
-        volts = [pulse.volts for one in activities for pulse in one.work]
-        load_v = max(volts or [link.radio.supply.value for link in _links([candidate])])
         try:
+            candidate.require_energy()
+            volts = [pulse.volts for one in activities for pulse in one.work]
+            load_v = max(volts or [link.radio.supply.value for link in _links([candidate])])
             battery = make_battery(options, load_v, candidate.rows)
             products[number] = Product(activities, battery, options.sleep)
             products[number].events()
@@ -157,7 +157,7 @@ def _products(
                 raise
     if all(candidates[number].is_null for number in products) and errors:
         raise next(iter(errors.values()))
-    return products, [_no_life(label, error) for label, error in errors.items()]
+    return products, [no_life(label, error) for label, error in errors.items()]
 
 
 def _links(candidates: Sequence[Candidate]) -> list[Link]:
@@ -223,7 +223,16 @@ def _cause_of_low_end(product: Product, life: Life) -> str | None:
         return None
     if discharge(battery, product.events(), Corner.WORST).ended_by != "brown-out":
         return None
-    return (
+    cause = (
         f"The low end is a brown-out: a poor cell sags to {battery.cutoff_v.worst:.3g} V under "
-        "the highest pulse. A lower --cutoff or a larger --buffer raises it."
+        "the highest pulse."
+    )
+    usual_v = battery.cutoff_v.likely
+    usual = replace(product, battery=replace(battery, cutoff_v=Span.exact(usual_v)))
+    low_s, high_s = (usual.lifetime_s(corner) for corner in (Corner.WORST, Corner.BEST))
+    if low_s <= span.low:
+        return f"{cause} A lower --cutoff or a larger --buffer raises it."
+    return (
+        f"{cause} If every part runs down to {usual_v:.3g} V, give --cutoff {usual_v:.3g}V: the "
+        f"range is then {format_duration(low_s)} to {format_duration(high_s)}."
     )

@@ -9,6 +9,10 @@ from outside import program
 from scipy.signal import lfilter
 
 import joulebyte
+from joulebyte.core.estimate import own_term
+from joulebyte.core.statement import StatedCase, StatedFigure, Statement
+from joulebyte.core.trace import Trace
+from joulebyte.instruments.statements import as_word, with_statement
 
 SUFFIXES = "csv", "parquet", "npz", "jls", "sr", "vcd"
 RATE, VOLTS, STEP = 10_000, 3.0, 500
@@ -75,11 +79,12 @@ def test_a_case_keeps_its_controls(tau):
     assert net_j(read_back(case="ascon")) == pytest.approx({"ascon": ASCON_J}, rel=0.01)
 
 
-def test_controls_stay_out_where_no_table_names_them():
+def test_controls_that_no_table_names_stay_out_and_are_still_taken_off():
     record(rounds())
     joulebyte.export("t.csv", "u.csv", windows="w.csv", case="ascon")
     (row,) = joulebyte.analyze("u.csv").rows
-    assert (row.windows, row.time_s.value) == (5, pytest.approx(30 / RATE))
+    assert (row.windows, row.time_s.value) == (5, pytest.approx(20 / RATE))
+    assert row.net_energy_j.value == pytest.approx(ASCON_J, rel=0.005)
 
 
 def test_a_window_that_was_left_out_is_set_aside():
@@ -128,6 +133,105 @@ def test_an_allowance_stays_one_and_a_flag_overrides_the_file():
     assert "accuracy-unknown" in [note.code for note in result.notes]
     anew = (joulebyte.analyze(t, windows="w.csv", gain_error="1%") for t in ("t.csv", "u.csv"))
     assert interval(next(anew)) == pytest.approx(interval(next(anew)))
+
+
+def figures(result):
+    names = "energy_j", "net_energy_j", "charge_c", "time_s"
+    found = [getattr(row, name) for row in result.rows for name in names]
+    return [end for figure in found for end in (figure.low, figure.value, figure.high)]
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_all_that_a_run_knew_travels_and_outlasts_a_second_export(suffix):
+    record([[ROUND[1]]] * 6)
+    table = pd.read_csv("t.csv").drop(columns="voltage_V")
+    table.assign(shunt_V=100 * table.pop("current_A")).to_csv("t.csv", index=False)
+    pd.read_csv("w.csv").assign(calls=8).to_csv("w.csv", index=False)
+    flags = {"current": "shunt_V", "shunt": 100, "voltage": "3V", "boundary": "board"}
+    run = joulebyte.analyze("t.csv", windows="w.csv", idle="1mW", gain_error=0, out="run", **flags)
+    assert "burden" in run.rows[0].energy_j.systematic
+    joulebyte.export("run", f"u.{suffix}")
+    joulebyte.export(f"u.{suffix}", "again.csv")
+    for result in map(joulebyte.analyze, (f"u.{suffix}", "again.csv")):
+        (row,) = result.rows
+        assert figures(result) == pytest.approx(figures(run), rel=0.02)
+        assert (row.idle_kind, row.boundary, row.calls) == ("given", "board", 48)
+    assert joulebyte.analyze(f"u.{suffix}", idle="2mW").rows[0].idle_power_w.value == 2e-3
+
+
+@pytest.mark.parametrize("suffix", ["csv", "jls"])
+def test_a_virtual_meters_export_keeps_the_models_error_on_each_case(suffix):
+    flags = {"target": "pico", "bytes": "16,64", "operations": "encrypt", "meter": "virtual"}
+    run = joulebyte.measure("ascon-aead128", out="run", **flags)
+    joulebyte.export("run", f"u.{suffix}")
+    for size in (16, 64):
+        row = joulebyte.analyze(f"u.{suffix}").row("ascon-aead128", bytes=size)
+        expected = run.row("ascon-aead128", bytes=size).energy_j
+        assert expected.high > 1.05 * expected.value
+        assert row.energy_j.systematic == pytest.approx(expected.systematic, rel=0.01, abs=1e-4)
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_controls_that_were_cut_away_are_still_taken_off(suffix):
+    record([[ROUND[0]]] * 4 + [[ROUND[1]], [ROUND[2]]] * 4, tau=5)
+    result = read_back(suffix, start="0.23s")
+    assert net_j(result) == pytest.approx({"aes": AES_J, "ascon": ASCON_J}, rel=0.005)
+    assert [row.charge_c.value for row in result.rows] == pytest.approx([10e-6, 4e-6], rel=0.01)
+    assert "no-control" not in [note.code for row in result.rows for note in row.notes]
+
+
+def test_a_product_still_pays_for_the_wake_up_that_an_export_states():
+    record([[ROUND[0]]] * 4 + [[ROUND[1]]] * 4)
+    flags = {"every": "1s", "sleep": 0, "capacity": "100mAh"}
+    (life,) = joulebyte.battery(read_back(start="0.23s"), **flags).rows
+    assert life.mean_current_a == pytest.approx(2e-3 * 60 / RATE, rel=0.01)
+
+
+def test_phases_add_up_where_the_controls_were_cut_away():
+    record([[ROUND[0]]] * 4 + [PHASED] * 5)
+    whole, result = joulebyte.analyze("t.csv", windows="w.csv"), read_back(start="0.23s")
+    assert net_j(result) == pytest.approx(net_j(whole), rel=0.005)
+    shares = [[row.share.value for row in one.rows[1:]] for one in (whole, result)]
+    assert shares[1] == pytest.approx(shares[0], rel=0.005)
+
+
+def test_exports_that_pandas_has_cut_and_joined_keep_the_worst_of_their_statements():
+    record([[ROUND[1]]] * 6)
+    for name, limit in (("a", "2%"), ("b", "15%")):
+        joulebyte.analyze("t.csv", windows="w.csv", gain_error=limit, out=name)
+        joulebyte.export(name, f"{name}.csv")
+    pd.concat([pd.read_csv("a.csv")[:1750], pd.read_csv("b.csv")[1750:]]).to_csv(
+        "u.csv", index=False
+    )
+    assert interval(joulebyte.analyze("u.csv")) == pytest.approx(
+        interval(joulebyte.load("b")), 0.01
+    )
+
+
+def test_a_damaged_statement_is_refused_and_a_plain_trace_has_none():
+    record([[ROUND[1]]] * 3)
+    joulebyte.export("t.csv", "u.csv", windows="w.csv")
+    assert list(pd.read_csv("u.csv")) == ["time_s", "current_A", "voltage_V", "power_W", "marker"]
+    joulebyte.export("t.csv", "u.csv", windows="w.csv", idle="1mW", force=True)
+    table = pd.read_csv("u.csv")
+    table.rename(columns={table.columns[-1]: table.columns[-1][:30] + "_statement"}).to_csv("u.csv")
+    with pytest.raises(joulebyte.JoulebyteError, match="Export it again"):
+        joulebyte.analyze("u.csv")
+
+
+def test_a_thousand_cases_fit_in_a_heading():
+    sizes = np.random.default_rng(0).uniform(0.01, 0.1, 1000)
+    cases = [
+        StatedCase(
+            name=(f"case {k}", None, k, None),
+            figures={"energy_j": StatedFigure(terms={own_term("chip.model", k): size})},
+        )
+        for k, size in enumerate(sizes)
+    ]
+    word = as_word(Statement(cases=cases))
+    (case,) = with_statement(Trace(()), word).stated.cases
+    assert len(word) < 1000
+    assert list(case.figures["energy_j"].terms.values()) == [sizes.max()]
 
 
 @pytest.mark.full

@@ -233,6 +233,20 @@ def test_a_programs_nested_marks_are_phases(tmp_path, language):
     assert min(crypto, rest) >= 0.004 and crypto + rest == pytest.approx(wake)
 
 
+@pytest.mark.parametrize(("lag", "top_a", "delay"), [(5, 7e-3, 0), (25, 6e-3, 0), (5, 9e-3, 70)])
+def test_clipping_makes_no_phase_dearer(analyze, lag, top_a, delay):
+    columns, _ = recording(lag=lag)
+    columns["current_A"] = np.roll(columns["current_A"], delay).clip(max=top_a)
+    rows = {row.label: row.net_energy_j for row in analyze(columns, marker=PINS).rows}
+    for label, true in TRUE_MA_SAMPLES.items():
+        assert in_ma_samples(rows[label].low) <= true
+    assert rows["radio"].open_side and true_inside(rows["crypto"], "crypto")
+
+
+def true_inside(net, label):
+    return net.has_interval and net.low <= TRUE_MA_SAMPLES[label] / in_ma_samples(1) <= net.high
+
+
 def test_no_marker_takes_the_whole_trace(analyze):
     result = analyze(recording(count=2)[0], marker="none")
     assert [row.label for row in result.rows] == ["trace"]

@@ -63,7 +63,8 @@ def test_a_clipped_row_is_a_lower_bound_everywhere(good, cli, tmp_path):
         for figure in (row.energy_j, row.net_energy_j, row.net_energy_per_byte_j, row.charge_c):
             assert figure.low <= figure.value and figure.high is None
         assert (row.rank, row.peak_current_a) == (None, None)
-    assert "150.0 µJ or more" in cli("analyze", "run").out
+    assert row.net_energy_j.low == pytest.approx(140.9e-6, rel=1e-3)  # less the meter's error
+    assert "140.9 µJ or more" in cli("analyze", "run").out
     result = joulebyte.analyze(path, voltage=VOLTS)
     assert joulebyte.compare(good, result).verdict == "inconclusive"
     assert joulebyte.compare(result, good).verdict == "inconclusive"
@@ -81,7 +82,7 @@ def test_a_bound_above_the_old_figure_fails(good):
     current, marker = record(WORSE)
     comparison = joulebyte.compare(good, analysed(np.minimum(current, 0.014), marker))
     assert comparison.verdict == "fail"
-    assert "at least 30" in comparison.rows[0].reason
+    assert "at least 29.9%" in comparison.rows[0].reason
 
 
 def test_only_the_clipped_rows_lose_their_rank_and_fit():

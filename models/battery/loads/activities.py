@@ -3,33 +3,41 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from joulebyte.configs.lookup import find
 from joulebyte.configs.power_sources import Scenario
 from joulebyte.configs.product import ActivityTable, Load
 from joulebyte.configs.radio import Radio
 from joulebyte.core.errors import InputError
+from joulebyte.core.lifetime import no_life
 from joulebyte.core.result import Result, Row
 from joulebyte.core.toml import validated
 from joulebyte.core.warnings import ResultWarning, WarningCode
-from joulebyte.models.battery.activity import Activity, Message
+from joulebyte.models.battery.activity import Activity, Candidate, Message
 from joulebyte.models.battery.airtime import has_power, make_link, usual_message
 from joulebyte.models.battery.loads import calls, pulses, sessions
+from joulebyte.models.battery.loads.shapes import with_shapes
 from joulebyte.models.battery.loads.sources import Sources, rows_of
 from joulebyte.models.battery.loads.wake_ups import dearest_wake_up, wake_up_of
-from joulebyte.models.battery.span import Span
+from joulebyte.models.battery.span import Corner, Span
 from joulebyte.models.workloads.simulation import SIZELESS_OPERATIONS
+
+_FLAT = 1.1  # tuned: a pulse whose peak is within this factor of its mean needs no shape
 
 
 def activities_of(table: Load, sources: Sources) -> list[Activity]:
     try:
         made = [replace(one, wake_up_s=table.wake_up) for one in _work(table, sources)]
+        if all(one.refusal for one in made):
+            Candidate("", made).require_energy()
     except pulses.NoEnergyError as error:
         if path := table.run or table.recording:  # a product may have several
             raise pulses.NoEnergyError(f"{path}: {error}") from None
         raise
     if table.battery_v and not table.voltage:
         made = list(map(_noting_voltage, made))
-    return [_with_radio(one, table) for one in made] if table.radio else made
+    return [_with_radio(one, table) if table.radio and not one.refusal else one for one in made]
 
 
 def require_settings(table: ActivityTable) -> None:
@@ -73,7 +81,8 @@ def _work(table: Load, sources: Sources) -> Sequence[Activity]:
     if table.is_radio_alone:
         return [Activity(name, _period_s(table))]
     scenario = find(Scenario, table.scenario) if table.scenario else None
-    result = _result(table, scenario, sources)
+    recording = _analysed(table, scenario, sources)
+    result = recording.result
     rows, keys = rows_of(result), result.provenance.get("scenario")
     stated = validated(keys, Scenario, "the run's scenario") if keys else None
     if scenario and not stated:
@@ -83,16 +92,24 @@ def _work(table: Load, sources: Sources) -> Sequence[Activity]:
         raise InputError(f"These rows are sessions of {stated.name}. Leave --scenario out.")
     else:
         period_s = _period_s(table, stated.every if stated else None)
-        made = calls.of_rows(table, rows, stated, period_s, sources)
+        made = _shaped(calls.of_rows(table, rows, stated, period_s, sources), recording)
     if "wake_up" not in table.given:
-        made = [_with_wake_up(one, result, table) for one in made]
+        made = [one if one.refusal else _with_wake_up(one, result, table) for one in made]
     labels = {row.label for row in rows}
-    lost = [
-        WarningCode.NO_LIFE.warn(f"{failure.label} has no life: {failure.message}")
-        for failure in result.failures
-        if failure.label not in labels
-    ]
+    lost = [no_life(one.label, one.message) for one in result.failures if one.label not in labels]
     return [replace(one, warnings=[*one.warnings, *lost]) for one in made]
+
+
+def _shaped(activities: list[Activity], recording: pulses.Recording) -> list[Activity]:
+    """Return the activities with their recorded shapes, if any has a peak of unknown length."""
+    work = [pulse for one in activities for pulse in one.work]
+    if not (
+        recording.read and any(p.peak_a.likely > _FLAT * p.mean_a(Corner.LIKELY) for p in work)
+    ):
+        return activities
+    windows = recording.result.windows
+    samples = recording.read(np.append(windows.starts_s, windows.ends_s))
+    return [with_shapes(one, windows, samples) for one in activities]
 
 
 def _with_wake_up(activity: Activity, result: Result, table: Load) -> Activity:
@@ -111,13 +128,17 @@ def _recording(table: Load, sources: Sources) -> pulses.Recording:
     return pulses.Recording(sources.given)
 
 
-def _result(table: Load, scenario: Scenario | None, sources: Sources) -> Result:
+def _analysed(table: Load, scenario: Scenario | None, sources: Sources) -> pulses.Recording:
     if table.run:
-        return sources.load(table.run)
+        return sources.record(table.run, {})
     if table.recording or table.trace:
-        return _recording(table, sources).result
+        return _recording(table, sources)
     if sources.given and not table.cipher:
-        return sources.given
+        return sources.record(sources.path, {}) if sources.path else pulses.Recording(sources.given)
+    return pulses.Recording(_modelled(table, scenario, sources))
+
+
+def _modelled(table: Load, scenario: Scenario | None, sources: Sources) -> Result:
     if scenario and table.library:
         chip = {"target": table.target or sessions.PAPERS_TARGET, "clock": table.clock}
         return sources.simulate(

@@ -36,7 +36,10 @@ def of_rows(
     crypto = table.crypto or [label for label in table.usual_crypto if label in labels]
 
     def activity(row: Row, name: str) -> Activity:
-        work = _work(pulses.of_row(name, row, table.volts), row, phases, crypto)
+        try:
+            work = _work(pulses.of_row(name, row, table.volts), row, phases, crypto)
+        except pulses.NoEnergyError as error:
+            return Activity(row.label, period_s, rows=[row], refusal=error)
         messages = traffic.messages_of(row, scenario)
         return Activity(
             label=row.label,
@@ -50,11 +53,12 @@ def of_rows(
 
     def with_null(row: Row) -> Activity:
         name = table.name or _share_name(row)
-        null = _null_beside(row, rows, sources)
+        null_row = _null_beside(row, rows, sources)
+        null = activity(null_row, name) if null_row else None
         return replace(
             activity(row, name),
             label=row.label if is_unique else cases.name(row),
-            null=activity(null, name) if null else None,
+            null=null if null and not null.refusal else None,
             code=(row.variant, cases.setting(row)),
             contest=(row.task, row.target),
         )

@@ -60,6 +60,7 @@ def waking_together(candidate: Candidate) -> Candidate:
             wake_up=dearest_wake_up(part.wake_up for part in parts),
             rows=[row for part in parts for row in part.rows],
             warnings=[warning for part in parts for warning in part.warnings],
+            refusal=Candidate("", parts).refusal,
         )
 
     groups = grouped(candidate.activities, lambda one: (one.period_s, one.link and one.link.name))

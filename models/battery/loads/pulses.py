@@ -1,7 +1,7 @@
 """Turns a row, a figure or a recording into pulses of current."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -33,12 +33,21 @@ class NoEnergyError(InputError):
 
 
 @dataclass(frozen=True)
+class Samples:
+    """A trace's running energy at some knots, and its highest reading between each two."""
+
+    times_s: Floats
+    energy_j: Floats
+    peaks: Floats
+    in_amperes: bool  # or else the peaks are watts
+
+
+@dataclass(frozen=True)
 class Recording:
-    """An analysed trace, with its running energy if its samples are at hand."""
+    """An analysed trace. If it is at hand, `read` gives its samples, with knots at some times."""
 
     result: Result
-    times_s: Floats | None = None
-    energy_j: Floats | None = None
+    read: Callable[[Floats], Samples] | None = None
 
 
 def energy_of(row: Row) -> Estimate:
@@ -105,10 +114,11 @@ def of_recording(name: str, recording: Recording, volts: float | None) -> Pulse:
         raise InputError(f"The trace gives no life: {failure.message}")
     charge_c, levels = trace.integral_j / volts, Levels()
     scale, offset_w = meter_errors(result.rows)
-    if recording.times_s is not None and recording.energy_j is not None:
-        levels = _levels(recording.times_s, recording.energy_j / volts)
+    if recording.read:
+        samples = recording.read(np.empty(0))
+        levels = _levels(samples.times_s, samples.energy_j / volts)
         # A trace that falls to nearly nothing shows that the offset is no more than that.
-        offset_w = min(offset_w, abs(_floor_w(recording.times_s, recording.energy_j)))
+        offset_w = min(offset_w, abs(_floor_w(samples.times_s, samples.energy_j)))
     half_c = math.hypot(scale * charge_c, offset_w * trace.duration_s / volts)
     span_c = Span(charge_c + half_c, charge_c, max(charge_c - half_c, 0))
     peak_a = max((row.peak_current_a or 0 for row in result.rows), default=0)

@@ -46,7 +46,10 @@ def of_scenario(
 
     def session(label: str, group: list[Row]) -> Activity:
         exchange = _exchange(group[0], rows, sources) if scenario.handshake == "full" else None
-        made = _session(scenario, table, _completed(scenario, group, sources), exchange)
+        try:
+            made = _session(scenario, table, _completed(scenario, group, sources), exchange)
+        except pulses.NoEnergyError as error:
+            made = Activity(label, period_s, refusal=error)
         return replace(made, label=label, period_s=period_s, rows=group, code=code(group[0]))
 
     cases = Cases(rows)
@@ -63,7 +66,9 @@ def of_scenario(
         label = " on ".join([variant.label + cases.tag(group[0]), *places])
         nulls = [g for (v, s), g in groups.items() if (v.label, s) == ("null", setting)]
         null = nulls[0] if nulls else _modelled_beside(scenario, group[0], "null", sources)
-        sessions.append(replace(session(label, group), null=session(label, null) if null else None))
+        bare = session(label, null) if null else None
+        bare = bare if bare and not bare.refusal else None
+        sessions.append(replace(session(label, group), null=bare))
     return sessions
 
 

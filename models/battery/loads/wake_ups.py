@@ -42,15 +42,19 @@ def dearest_wake_up(wake_ups: Iterable[Pulse | None]) -> Pulse | None:
 
 def _overhead(row: Row, windows: WindowResults) -> tuple[Span, float]:
     """Return the gross energy and the time of a window with no calls."""
-    controls, own = _controls_and_own(row, windows)
+    controls, own = controls_and_own(row, windows)
     if not (shown := controls or (own if _has_constant(row, own) else None)):
         return ZERO, 0.0
     calls = shown.columns["calls"]
-    time_s = max(_at_no_calls(calls, shown.ends_s - shown.starts_s).value, 0)
+    times_s = shown.ends_s - shown.starts_s - (not controls) * calls * float(row.time_s or 0)
+    time_s = max(_at_no_calls(calls, times_s).value, 0)
     if own and row.time_s:
         taken_s = np.mean(own.ends_s - own.starts_s - own.columns["calls"] * row.time_s.value)
         time_s = time_s if taken_s > time_s / 2 else 0.0  # or else the control is a pause
-    energy = _at_no_calls(calls, _energies_j(row, shown))
+    energies_j = _energies_j(row, shown)
+    if not controls:  # what the row leaves of its own windows
+        energies_j = energies_j - calls * float(row.net_energy_j or row.energy_j or 0)
+    energy = _at_no_calls(calls, energies_j)
     if row.net_energy_j:
         energy += float(row.idle_power_w or 0) * time_s
     scale, offset_w = meter_errors([row])
@@ -63,7 +67,7 @@ def _overhead(row: Row, windows: WindowResults) -> tuple[Span, float]:
     return Span(energy.value + half_j, energy.value, (energy.value - half_j) / loops), time_s
 
 
-def _controls_and_own(row: Row, windows: WindowResults) -> tuple[WindowResults, WindowResults]:
+def controls_and_own(row: Row, windows: WindowResults) -> tuple[WindowResults, WindowResults]:
     """Return the controls on the row's target, and the windows of its own case."""
     cases, firsts = np.unique(windows.columns["case"], return_index=True)
     controls, own = [], []
@@ -79,9 +83,9 @@ def _controls_and_own(row: Row, windows: WindowResults) -> tuple[WindowResults, 
 
 
 def _has_constant(row: Row, own: WindowResults) -> bool:
-    """Return whether the row is the slope of a line through windows of varied call counts."""
+    """Return whether the row is less than its windows: a line's slope, or as an export states."""
     calls, energy = own.columns["calls"], row.net_energy_j or row.energy_j
-    if len(own) != row.windows or not np.ptp(calls) or not energy:
+    if len(own) != row.windows or not own or not energy:
         return False
     return not math.isclose(_energies_j(row, own).sum(), energy.value * calls.sum(), rel_tol=1e-6)
 

@@ -4,8 +4,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Unpack
 
-import numpy as np
-
 from joulebyte.analysis.signals.channels import choose_load
 from joulebyte.analysis.signals.integration import integrator
 from joulebyte.api.analyze import Stored, load, paths_of
@@ -14,6 +12,7 @@ from joulebyte.api.measure import measure
 from joulebyte.capture.runs import store
 from joulebyte.capture.runs.recordings import analyze_recording, open_recording
 from joulebyte.configs.product import READING, ProductFile, load_product
+from joulebyte.core.columns import Floats
 from joulebyte.core.errors import InputError, unknown_name
 from joulebyte.core.files import atomically, require_writable
 from joulebyte.core.lifetime import Lifetimes
@@ -22,7 +21,7 @@ from joulebyte.core.options.base import Route, refuse
 from joulebyte.core.options.battery import BatteryOptions, ProductOptions
 from joulebyte.core.result import Result
 from joulebyte.models.battery.lifetimes import estimate_lifetimes
-from joulebyte.models.battery.loads.pulses import Recording
+from joulebyte.models.battery.loads.pulses import Recording, Samples
 from joulebyte.models.battery.loads.sources import Sources
 
 _PLOTS = (".png", ".svg", ".pdf")
@@ -105,7 +104,8 @@ def _recording(path: Path, keys: Mapping[str, Any]) -> Recording:
     try:
         if _holds_result(path):
             result = load(path)
-            has_samples = store.is_run(path) and store.open_run(path).recording and result.trace
+            recording = store.open_run(path).recording if store.is_run(path) else None
+            has_samples = recording and recording.exists() and result.trace
             return _with_samples(result, path) if has_samples else Recording(result)
         result = analyze_recording(path, given)
         return _with_samples(result, path, given) if result.trace else Recording(result)
@@ -120,7 +120,11 @@ def _recording(path: Path, keys: Mapping[str, Any]) -> Recording:
 
 
 def _with_samples(result: Result, path: Path, given: AnalysisOptions | None = None) -> Recording:
-    loaded = open_recording(path, given or AnalysisOptions.parse({}))
-    channels = choose_load(loaded.trace, loaded.options, loaded.auxiliary.zero)
-    cumulative = integrator(channels)(np.empty(0)).cumulative
-    return Recording(result, cumulative.times_s, cumulative.energy_j)
+    def read(knots_s: Floats) -> Samples:
+        loaded = open_recording(path, given or AnalysisOptions.parse({}))
+        channels = choose_load(loaded.trace, loaded.options, loaded.auxiliary.zero)
+        found = integrator(channels)(knots_s)
+        totals = found.cumulative
+        return Samples(totals.times_s, totals.energy_j, found.peaks, channels.signal.unit == "A")
+
+    return Recording(result, read)

@@ -8,14 +8,13 @@ from joulebyte.api.analyze import Stored, load, paths_of
 from joulebyte.api.battery import battery, is_product
 from joulebyte.api.compare import write_verdict
 from joulebyte.api.keywords import CheckKeywords
-from joulebyte.core.budget import Budget, Finding, Side
+from joulebyte.core.budget import Budget, Side
 from joulebyte.core.comparison import WORST_FIRST
 from joulebyte.core.errors import InputError
 from joulebyte.core.files import require_writable
 from joulebyte.core.options.base import refuse
 from joulebyte.core.options.battery import ProductOptions
 from joulebyte.core.options.check import PRODUCT_METRICS, CheckOptions, limit_of
-from joulebyte.core.warnings import WarningCode
 from joulebyte.reports.decisions import budget_table
 
 
@@ -51,13 +50,7 @@ def check(source: Stored, **keywords: Unpack[CheckKeywords]) -> Budget:
         budget = budget.replace(rows=rows, warnings=list(dict.fromkeys([*result.warnings, *own])))
     if of_lives:
         lives = battery(source, **product)
-        rows = [*budget.rows, *check_lives(lives.rows, of_lives, options.case)]
-        lost = [
-            w for w in lives.warnings if w.code == WarningCode.NO_LIFE.code and not options.case
-        ]
-        rows += (
-            Finding(label="", name="no life", verdict="inconclusive", reason=w.cause) for w in lost
-        )
+        rows = [*budget.rows, *check_lives(lives, of_lives, options.case)]
         budget = budget.replace(
             rows=rows, notes=lives.notes, warnings=budget.warnings + lives.warnings
         )

@@ -163,6 +163,45 @@ def test_a_clipped_run_is_named_and_takes_only_its_own_life(product):
         joulebyte.battery(product(HEAD + REPORT.replace("wake.json", "clipped.json")))
 
 
+@pytest.mark.parametrize(
+    "flags",
+    [
+        {"load": ["encrypt", "decrypt"], "every": "2s"},
+        {"load": ["encrypt@2s", "decrypt@3s"], "radio": "ble"},
+        {"scenario": "weather-station"},
+        {"every": "2s"},
+    ],
+)
+@pytest.mark.parametrize("clipped", ["aes", "null"])
+def test_a_clipped_row_takes_only_the_lives_that_rest_on_it(flags, clipped):
+    whole = ciphers(null_j=1e-6, aes=30e-6, ascon=10e-6)
+    exchange = result_of(row("x25519", 1e-3, 0.1, cipher="x25519", operation="keyexchange")).rows
+    whole = whole.replace(rows=[*whole.rows, *(exchange if "scenario" in flags else [])])
+    rows = [
+        one.replace(energy_j=one.energy_j.as_lower_bound())
+        if (one.label, one.operation) == (clipped, "decrypt")
+        else one
+        for one in whole.rows
+    ]
+    before, after = (
+        joulebyte.battery(r, **flags, **IDEAL) for r in (whole, whole.replace(rows=rows))
+    )
+    lives, kept = ({one.label: one.lifetime_s for one in r.rows} for r in (before, after))
+    lost = [one.cause.split(" has no life")[0] for one in after.warnings if one.code == "no-life"]
+    assert lost and all(label.startswith(clipped) for label in lost)
+    assert kept == {label: one for label, one in lives.items() if label not in lost}
+    assert any(label.startswith("ascon") for label in kept)
+
+
+def test_a_budget_on_a_row_with_no_life_is_inconclusive():
+    known = {"energy_j": Estimate.of(1e-6, 1e-8)}
+    bound = {"energy_j": known["energy_j"].as_lower_bound()}
+    rows = result_of(row("a", 1e-6, 1e-3) | bound, row("b", 1e-6, 1e-3) | known)
+    flags = {"min": "life=1day", "every": "1s", **IDEAL}
+    verdicts = [joulebyte.check(rows, case=case, **flags).verdict for case in ("a", "b", None)]
+    assert verdicts == ["inconclusive", "pass", "inconclusive"]
+
+
 def test_a_gains_range_holds_it_for_any_radio_and_cell_within_theirs(tmp_path):
     for name, size in (("old", 32), ("new", 1088)):
         keys = row(name, 1e-4, 0.01, operation="encapsulate", sent_bytes=size)

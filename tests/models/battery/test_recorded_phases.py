@@ -7,6 +7,7 @@ import pytest
 from lives import IDEAL, life, result_of, row
 
 import joulebyte
+from joulebyte.core.units import format_duration
 
 # Each step: samples of 0.1 ms, milliamperes, and the pins that are high.
 ASLEEP, AWAKE = (300, 0, ""), (20, 2, "0")
@@ -137,3 +138,28 @@ def test_a_post_quantum_alternative_pays_for_its_keys_on_the_air():
     assert base.airtime_s == pytest.approx((20 + 17) * 32e-6)
     assert other.airtime_s == pytest.approx((20 + 1088 + 10 * 17) * 32e-6 + 11 * 352e-6)
     assert other.gained_s.high < 0
+
+
+@pytest.mark.parametrize("marker", [MARKER, "D0"])
+def test_a_pulse_sags_as_its_recording_shows(marker):
+    """Behind 47 µF, 0.1 ms at 60 mA do little, and the same peak for 2 ms is a brown-out."""
+    flags = {"every": "1s", "sleep": "2uA", "cell": "cr2032", "cutoff": "2V", "buffer": "47uF"}
+    found = []
+    for first in ((3, 20, "0"), (1, 60, "0"), (20, 60, "0")):
+        record([first, *ONCE])
+        joulebyte.analyze("t.csv", marker=marker, voltage="3V", out=f"run{len(found)}")
+        found.append(life(f"run{len(found)}", **flags).lifetime_s)
+    gentle, spike, long = found
+    guessed = life(joulebyte.load("run1"), **flags).lifetime_s  # a result has no samples
+    assert guessed.low < 0.7 * gentle.low < spike.low < gentle.low
+    assert long.low < 0.05 * spike.low
+    assert life("t.csv", marker=marker, voltage="3V", **flags).lifetime_s == long
+
+
+def test_a_range_that_an_unknown_cutoff_widens_comes_with_that_of_the_usual_one():
+    flags = {"energy": "300uJ", "time": "6ms", "voltage": "3V", "every": "10s", "sleep": "2uA"}
+    unknown = joulebyte.battery(cell="cr2032", **flags)
+    usual, high = (life(None, cell="cr2032", cutoff=v, **flags).lifetime_s for v in ("2V", "2.7V"))
+    assert unknown.rows[0].lifetime_s.low == high.low < 0.1 * usual.low
+    ends = " to ".join(map(format_duration, (usual.low, usual.high)))
+    assert any(note.endswith(f"--cutoff 2V: the range is then {ends}.") for note in unknown.notes)
