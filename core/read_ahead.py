@@ -9,6 +9,7 @@ from itertools import islice
 from typing import TypeVar
 
 T = TypeVar("T")
+U = TypeVar("U")
 _DEPTH = 3
 _MOST_THREADS = 4  # tuned: more only wait for the GIL
 
@@ -30,13 +31,13 @@ def read_ahead(items: Iterable[T]) -> Iterator[T]:
         reader.shutdown(cancel_futures=True)
 
 
-def map_in_threads(function: Callable[[int], T], items: Iterable[int]) -> Iterator[T]:
-    """Yield `function` of each item in order, with a few computed ahead on several threads."""
+def map_in_threads(function: Callable[[U], T], items: Iterable[U], ahead: int = 0) -> Iterator[T]:
+    """Yield `function` of each item in order, with a few, or `ahead`, computed on other threads."""
     threads, context = min(os.cpu_count() or 1, _MOST_THREADS), copy_context()
     pool = ThreadPoolExecutor(threads)
     futures = (pool.submit(context.copy().run, function, item) for item in items)
     try:
-        pending = deque(islice(futures, _DEPTH * threads))
+        pending = deque(islice(futures, ahead or _DEPTH * threads))
         while pending:
             pending.extend(islice(futures, 1))
             yield pending.popleft().result()

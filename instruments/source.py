@@ -13,6 +13,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import BinaryIO
 
+import numpy as np
 from numpy.typing import DTypeLike
 
 from joulebyte.core import progress
@@ -109,10 +110,10 @@ class Source:
     def is_binary(self) -> bool:
         return "\0" in self.head_text.rstrip("\0")  # a crash can pad a text file with zeros
 
-    def text_blocks(self) -> Iterator[bytes]:
+    def text_blocks(self, size: int = _BLOCK) -> Iterator[bytes]:
         """Yield blocks of whole lines in UTF-8, each ended by `\\n` except perhaps the last."""
         decoder, rest = None, b""
-        for block in self.blocks():
+        for block in self.blocks(size):
             if not _is_plain(block):
                 decoder = decoder or self._decoder(block if self.head.isascii() else self.head)
                 block = _ZEROS.sub("", decoder.decode(block)).encode()
@@ -142,14 +143,14 @@ class Source:
                 unpacked += len(block)
                 if self._gzipped:
                     require_bounded(self.path, unpacked)
-                if size == _BLOCK:
+                if size > _HEAD:
                     progress.report(f"Reading {self.path.name}", raw.tell(), total)
                 yield block
 
 
 def _is_plain(block: bytes) -> bool:
     """Return whether a block is plain ASCII, which is UTF-8 already."""
-    return block.isascii() and b"\0" not in block
+    return bool(np.frombuffer(block, np.int8).min(initial=1) > 0)  # one pass, free of the GIL
 
 
 def _to_a_line_end(file: BinaryIO, size: int) -> int:

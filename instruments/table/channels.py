@@ -40,11 +40,9 @@ class Channel:
 
     def signals(self, clock: Clock) -> list[Signal]:
         unit = self.field.unit.base if self.field.unit else LOGIC if self._is_logic else None
-        return (
-            []
-            if self.values.extent == NO_EXTENT
-            else [Signal(self.field.name, unit, self.values, clock)]
-        )
+        if self.values.extent == NO_EXTENT:
+            return []
+        return [Signal(self.field.name, unit, self.values, clock, is_thread_safe=True)]
 
 
 class _Words(Channel):

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +9,6 @@ import polars as pl
 
 from joulebyte.core.columns import Floats, Indices, Mask
 from joulebyte.core.errors import InputError
-from joulebyte.core.read_ahead import read_ahead
 from joulebyte.core.units import format_count
 from joulebyte.core.warnings import ResultWarning, WarningCode
 from joulebyte.instruments.logs.cues import cue_in
@@ -26,11 +24,12 @@ from joulebyte.instruments.table.layout import (
 )
 from joulebyte.instruments.table.moments import MomentReader
 from joulebyte.instruments.table.numbers import MISSING, OVERFLOWS, parse_numbers
+from joulebyte.instruments.table.plain import PlainParser, finite_columns
 from joulebyte.instruments.table.sections import Sections
 from joulebyte.instruments.table.summaries import summary_notes, without_summaries
 from joulebyte.instruments.table.unit_columns import scales_in
 
-_TAIL_BYTES = 4096
+_BLOCK_BYTES, _TAIL_BYTES = 4 << 20, 4096
 
 
 @dataclass(frozen=True)
@@ -90,9 +89,6 @@ class RowReader:
         self.moments = {
             f.index: MomentReader(f.unit) for f in fields if f.content is Content.MOMENT
         }
-        self._is_plain = layout.separator != SPACES and all(
-            field.content is Content.NUMBER for field in fields
-        )
         self._has_unit_columns = any(field.unit_index is not None for field in fields)
         self._sections = Sections(source.path, layout, fields)
         self._cut_off: int | None = None
@@ -121,23 +117,34 @@ class RowReader:
         return self._blocks() if self._key else _without_empty_end(self._blocks())
 
     def _blocks(self) -> Iterator[Block]:
-        line, previous = 1, b""
-        for text in read_ahead(self._source.text_blocks()):
-            if (skip := self._layout.skipped_lines - line + 1) > 0:
-                *skipped, text = text.split(b"\n", skip)
-                line += len(skipped)
-            if text and not text.endswith(b"\n"):
+        line, previous = self._layout.skipped_lines + 1, b""
+        for text, columns in PlainParser(self._layout, self._fields).parsed(self._body()):
+            if not text.endswith(b"\n"):
                 if self._is_cut_off(text, previous):
                     self._cut_off = line
                     return
                 text += b"\n"
-            if text:
+            if columns and not (self._footer or self._sections.current):
+                count = len(next(iter(columns.values())))
+                yield Block(np.arange(line, line + count), columns, {})
+                line += count
+            else:
                 text = self._without_summaries(text, line)
                 for block, next_line in self._parsed(text, line):
                     if len(block.lines):
                         yield block
                     line = next_line
-                previous = text[-_TAIL_BYTES:]
+            previous = text[-_TAIL_BYTES:]
+
+    def _body(self) -> Iterator[bytes]:
+        """Yield the text below the headings."""
+        skip = self._layout.skipped_lines
+        for text in self._source.text_blocks(_BLOCK_BYTES):
+            if skip:
+                *skipped, text = text.split(b"\n", skip)
+                skip -= len(skipped)
+            if text:
+                yield text
 
     def _parsed(self, text: bytes, first_line: int) -> Iterator[tuple[Block, int]]:
         """Yield the rows under each set of headings, with the number of the line after them."""
@@ -195,51 +202,20 @@ class RowReader:
             encoding="utf8-lossy",
         )
 
-    def _plain_frame(self, text: bytes) -> pl.DataFrame | None:
-        """Parse purely numeric rows, twice as fast as `_frame`. Return None for any others."""
-        layout = self._layout
-        if self._is_plain and len(layout.first_row) == len(layout.fields):
-            schema = {
-                str(field.index): pl.UInt8 if cell in ("0", "1") and not field.unit else pl.Float64
-                for field, cell in zip(layout.fields, layout.first_row, strict=True)
-            }
-            with suppress(pl.exceptions.PolarsError):
-                return pl.read_csv(
-                    text,
-                    has_header=False,
-                    separator=layout.separator,
-                    schema=schema,
-                    decimal_comma=layout.decimal == ",",
-                    quote_char=None,
-                )
-        self._is_plain = False
-        return None
-
     def _parse_quickly(self, text: bytes, first_line: int) -> tuple[Block, int] | None:
         """Parse a block of plain numbers, or return None if it needs the careful parser."""
         if self.moments or self._footer or (self._layout.decimal == "," and b"." in text):
             return None
         if self._sections.current or self._has_unit_columns:
             return None
-        frame = self._plain_frame(text)
-        if frame is None:
-            try:
-                frame = self._frame(text, numbers=True)
-            except pl.exceptions.PolarsError:
-                return None
-            if frame[:, -1].null_count() < len(frame):
-                return None
-        values, texts = {}, {}
-        for field in self._fields:
-            column = frame[str(field.index)]
-            if field.content is Content.TEXT:
-                texts[field.index] = column
-                continue
-            numbers = column.to_numpy()
-            if numbers.dtype != np.uint8 and not np.isfinite(numbers).all():
-                return None
-            scale = field.unit.scale if field.unit else 1
-            values[field.index] = numbers if scale == 1 else numbers * float(scale)
+        try:
+            frame = self._frame(text, numbers=True)
+        except pl.exceptions.PolarsError:
+            return None
+        values = finite_columns(frame, (f for f in self._fields if f.content is not Content.TEXT))
+        if values is None or frame[:, -1].null_count() < len(frame):
+            return None
+        texts = {f.index: frame[str(f.index)] for f in self._fields if f.content is Content.TEXT}
         return Block(first_line + np.arange(len(frame)), values, texts), len(frame)
 
     def _parse_carefully(self, text: bytes, first_line: int) -> tuple[Block, int]:

@@ -65,7 +65,7 @@ def test_with_no_time_column_a_line_of_text_takes_its_period(saved, monkeypatch,
     path = saved(*lines, "done", "bye")
     text = path.read_bytes().splitlines(keepends=True)
     parts = [text[:30], *(text[k : k + lines_a_block] for k in range(30, len(text), lines_a_block))]
-    monkeypatch.setattr(Source, "text_blocks", lambda _: map(b"".join, parts))
+    monkeypatch.setattr(Source, "text_blocks", lambda _, size=0: map(b"".join, parts))
     current = read_trace(path, FileOptions(rate=1)).signals[0]
     assert np.isnan(current.values[:]).tolist() == is_lost
 
