@@ -1,5 +1,6 @@
 """Traces and their signals: the form that every meter's and file's data takes."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
 
 LOGIC = "logic"
 CHUNK_SIZE = 1 << 18
+LOAD_FLAGS = {"A": "current", "W": "power", "J": "counter"}  # the option that names each unit
+_QUANTITY = re.compile(r"(?<![a-z])(current|voltage|power|energy|charge)(?![a-z])")
 
 
 class Kind(StrEnum):
@@ -30,6 +33,19 @@ class Kind(StrEnum):
     TOTALS = "totals"  # of the interval that ends at the stamp
     COUNTER = "counter"  # cumulative
     EDGES = "edges"  # the level from the stamp on
+
+
+@dataclass(frozen=True, eq=False)
+class Device:
+    """One of several devices in a log, with its own `sessions` and `windows`.
+
+    `named_by` is the heading under which a board printed a name that may also be a state's.
+    """
+
+    name: str
+    sessions: tuple[tuple[float, float], ...] = ()
+    windows: tuple[ListedWindow, ...] = ()
+    named_by: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +64,18 @@ class Signal:
     wraps_at: float | None = None
     is_thread_safe: bool = False  # several threads may read its values at once
     has_overloads: bool = False  # some of its NaN were a meter's code for an overload
+    device: Device | None = None  # its name begins the signal's
+
+    @property
+    def label(self) -> str:
+        """The name without its device's."""
+        return self.name.removeprefix(self.device.name).strip() if self.device else self.name
+
+    @property
+    def owner(self) -> str:
+        """What the signals of one device share, even as `Desk Power` and `Desk Voltage`."""
+        name = self.device.name.casefold() if self.device else ""
+        return " ".join(_QUANTITY.sub("", name).split())
 
     def __len__(self) -> int:
         return len(self.values)
@@ -151,6 +179,7 @@ class Trace:
     marker_style: MarkerStyle = MarkerStyle.HIGH
     origin_s: float | None = None  # POSIX time of time zero, if known
     load: str | None = None  # the signal to analyse, if several could be the load
+    voltage: str | None = None  # the signal with the load's voltage, if several could have it
     in_shots: bool = False  # a scope's shots laid end to end, so gaps are not lost data
     sessions: tuple[tuple[float, float], ...] = ()  # of appended recordings: starts and ends
     windows: tuple[ListedWindow, ...] = ()  # listed in the file itself
@@ -166,29 +195,51 @@ class Trace:
                 "--rate, as 1/seconds: 0.5Hz is 2 s."
             )
 
-    def find(self, name: str) -> Signal | None:
-        """Find a signal by its exact name, else ignoring case, else ignoring its unit."""
+    def find(self, name: str, by_label: bool = True) -> Signal | None:
+        """Find a signal by its exact name, else ignoring case, its unit, or its device's name.
+
+        The last holds only `by_label`, and while no two devices have loads.
+        """
         wanted = name.strip().casefold()
         for matches in (
             [signal for signal in self.signals if signal.name == name],
             [signal for signal in self.signals if _squeezed(signal.name) == _squeezed(name)],
-            [signal for signal in self.signals if _has_title(signal, wanted)],
+            [signal for signal in self.signals if _has_title(signal.name, wanted)],
+            self._labelled(name) if by_label and not self._rivals() else [],
         ):
             if len(matches) == 1:
                 return matches[0]
         return None
 
     def signal(self, name: str) -> Signal:
-        found = self.find(name)
-        if found is None:
-            raise unknown_name("channel", name, (signal.name for signal in self.signals))
-        return found
+        if (found := self.find(name)) is not None:
+            return found
+        if self._labelled(name):
+            self.require_one_device()
+        raise unknown_name("channel", name, (signal.name for signal in self.signals))
+
+    def require_one_device(self) -> None:
+        """Refuse to choose among the loads of several devices."""
+        if loads := self._rivals():
+            flags = " or ".join(dict.fromkeys(f"--{LOAD_FLAGS[s.unit or '']}" for s in loads))
+            names = ", ".join(signal.name for signal in loads)
+            raise InputError(f"Several channels could be the load: {names}. Name one with {flags}.")
+
+    def _labelled(self, name: str) -> list[Signal]:
+        own = [signal for signal in self.signals if signal.device]
+        exact = [signal for signal in own if _squeezed(signal.label) == _squeezed(name)]
+        return exact or [s for s in own if _has_title(s.label, name.strip().casefold())]
+
+    def _rivals(self) -> list[Signal]:
+        """Return the devices' loads, if several devices have one."""
+        loads = [signal for signal in self.signals if signal.unit in LOAD_FLAGS]
+        return loads if len({signal.owner for signal in loads}) > 1 else []
 
 
 def _squeezed(name: str) -> str:
     return "".join(name.casefold().split())
 
 
-def _has_title(signal: Signal, title: str) -> bool:
-    name = signal.name.casefold()
+def _has_title(name: str, title: str) -> bool:
+    name = name.casefold()
     return name.startswith(title) and name[len(title) : len(title) + 1] in tuple(" _([/")

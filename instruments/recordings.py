@@ -16,6 +16,7 @@ from joulebyte.core.trace import EXACT, Trace
 from joulebyte.core.units import parse_unit
 from joulebyte.instruments.formats import eembc, native, scope_waveform
 from joulebyte.instruments.layouts import otii
+from joulebyte.instruments.meters import printed
 from joulebyte.instruments.screening import screened
 from joulebyte.instruments.source import Source
 from joulebyte.instruments.statements import with_stated_columns
@@ -52,7 +53,12 @@ def read_trace(
 ) -> Trace:
     """Open a recording. Of a run's logged windows, read only the `last_windows`, if given."""
     if main_file(path).name == native.INDEX:
-        return _exact_if_simulated(native.read(main_file(path).parent, last_windows))
+        trace = _exact_if_simulated(native.read(main_file(path).parent, last_windows))
+        if trace.meter != printed.METER_NAME:
+            return trace
+        from joulebyte.instruments.meters.printed.recording import as_a_log  # loads polars
+
+        return as_a_log(trace, path, options)
     options = options or FileOptions()
     source = open_source(main_file(path), options.sheet)
     reader, plugin = _format_of(source)

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import asdict
 from io import FileIO
-from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -106,11 +105,10 @@ class TraceLog:
         folder.mkdir(parents=True)
         self._folder, self._wirings = folder, wirings
         self._origin_s, self._epoch_s = origin_s, epoch_s
-        self._files, stems = ExitStack(), (folder / str(number) for number in count())
-        self._signals = [
-            {ch.name: _SignalLog(ch, next(stems), self._files) for ch in wiring.channels}
-            for wiring in wirings
-        ]
+        self._files, self._signals = ExitStack(), dict[tuple[int, str], _SignalLog]()
+        for device, wiring in enumerate(wirings):
+            for channel in wiring.channels:
+                self._open(device, channel)
         self._clocks = [ClockMap(wiring.clock_tolerance) for wiring in wirings]
         self._accuracy = wirings[0].accuracy
         self._warnings: dict[ResultWarning, None] = {}
@@ -118,12 +116,14 @@ class TraceLog:
         self.checkpoint()
 
     def add(self, device: int, event: Event | ListedWindow) -> None:
-        signals = self._signals[device]
         if isinstance(event, Samples | Stamped):
-            signals[event.channel].add(event)
+            self._signals[device, event.channel].add(event)
         elif isinstance(event, Loss):
-            for name in [event.channel] if event.channel else signals:
-                signals[name].lose(event.start_s, event.end_s)
+            for (owner, name), signal in self._signals.items():
+                if owner == device and event.channel in (name, None):
+                    signal.lose(event.start_s, event.end_s)
+        elif isinstance(event, Channel):
+            self._open(device, event)
         elif isinstance(event, Tick):
             self._clocks[device].see(event)
         elif isinstance(event, Accuracy):
@@ -134,17 +134,21 @@ class TraceLog:
             line = native.WINDOW.dump_json(event, exclude_none=True) + b"\n"
             _write_at(self._windows, self._windows.tell(), memoryview(line))
 
+    def _open(self, device: int, channel: Channel) -> None:
+        stem = self._folder / str(len(self._signals))
+        self._signals.setdefault((device, channel.name), _SignalLog(channel, stem, self._files))
+
     def checkpoint(self, is_complete: bool = False, fault: str | None = None) -> None:
         """Flush the data to disk, and only then replace the index that counts it."""
         entries, main = [], self._wirings[0]
-        for wiring, signals, clock in zip(self._wirings, self._signals, self._clocks, strict=True):
-            offset_s, rate = clock.line()
-            if wiring.clock != "shots":
+        lines = [clock.line() for clock in self._clocks]
+        for (device, _), signal in self._signals.items():
+            offset_s, rate = lines[device]
+            if self._wirings[device].clock != "shots":
                 offset_s -= self._origin_s
-            for signal in signals.values():
-                for file in signal.files.values():
-                    os.fsync(file.fileno())
-                entries.append(signal.entry(offset_s, rate))
+            for file in signal.files.values():
+                os.fsync(file.fileno())
+            entries.append(signal.entry(offset_s, rate))
         index = native.TraceEntry(
             signals=entries,
             source=main.source,

@@ -164,7 +164,9 @@ def _voltage(
 ) -> tuple[Signal | float | None, tuple[ResultWarning, ...]]:
     given = options.voltage or options.supply
     if given is None:
-        return _obvious_voltage(trace, options), ()
+        return trace.signal(trace.voltage) if trace.voltage else _obvious_voltage(
+            trace, options
+        ), ()
     signal = trace.find(given)
     if signal is None and is_quantity(given, "V"):
         return parse_quantity(given, "V", "--voltage" if options.voltage else "--supply"), ()
@@ -192,6 +194,7 @@ def _obvious_voltage(trace: Trace, options: AnalysisOptions) -> Signal | None:
 
 
 def _obvious_signal(trace: Trace, voltage: Signal | float | None, wraps: bool) -> Signal:
+    trace.require_one_device()
     currents, powers, energies = (
         [signal for signal in trace.signals if signal.unit == unit] for unit in "AWJ"
     )

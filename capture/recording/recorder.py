@@ -16,7 +16,7 @@ from joulebyte.core.errors import JoulebyteError, UnavailableError
 from joulebyte.core.options.analysis import AnalysisOptions
 from joulebyte.core.script import Script
 from joulebyte.core.window import ASIDE_LABEL, ListedWindow
-from joulebyte.instruments.meters.base import Event, Loss, Meter, Samples, Stamped, Tick
+from joulebyte.instruments.meters.base import Channel, Event, Loss, Meter, Samples, Stamped, Tick
 from joulebyte.instruments.meters.exchange import ExchangeWriter, RecordedLink, ReplayedLink
 from joulebyte.instruments.trace_log import TraceLog
 
@@ -204,6 +204,8 @@ class Recorder:
                     key = device, part.channel
                     start_s = self._dropped.get(key, part).start_s
                     self._dropped[key] = Loss(part.channel, start_s, part.end_s)
+                if channels := [event for event in events if isinstance(event, Channel)]:
+                    self._waiting.put(_Batch(device, channels, 0))
                 return
             losses = [self._dropped.pop(key) for key in list(self._dropped) if key[0] == device]
             self._waiting_bytes += size

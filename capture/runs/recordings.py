@@ -25,7 +25,7 @@ from joulebyte.core.trace import LOGIC, Signal, Trace
 from joulebyte.core.units import is_quantity, parse_quantity, parse_signed
 from joulebyte.core.warnings import ResultWarning
 from joulebyte.core.window import named_pins
-from joulebyte.instruments.meters.printed.codes import screened_if_printed
+from joulebyte.instruments.devices.choice import of_chosen_device
 from joulebyte.instruments.recordings import read_marker_file, read_trace, usable_options
 
 if TYPE_CHECKING:
@@ -66,11 +66,16 @@ def locate(path: Path, given: AnalysisOptions) -> tuple[Path, AnalysisOptions]:
 
 
 def open_recording(
-    source: Path, given: AnalysisOptions = _NO_OPTIONS, last_windows: int | None = None
+    source: Path,
+    given: AnalysisOptions = _NO_OPTIONS,
+    last_windows: int | None = None,
+    all_devices: bool = False,
 ) -> LoadedRecording:
-    """Read a file, or a run that holds one trace."""
+    """Read a file, or a run that holds one trace. Of several devices, keep the load's alone."""
     path, options = locate(source, given)
-    trace = screened_if_printed(read_trace(path, options, last_windows), path, options.probe)
+    trace = read_trace(path, options, last_windows)
+    if not all_devices:
+        trace, options = of_chosen_device(trace, options)
     trace = _with_model_errors(trace, path)
     options = _with_stated_options(options, trace.stated) if trace.stated else options
     if stated := given.given_of(FileOptions).keys():
@@ -239,7 +244,7 @@ def _reference(text: str, flag: str, options: AnalysisOptions) -> tuple[Trace, A
         raise InputError(f"{flag}: {text!r} is neither a file nor a quantity such as {example}.")
     if store.is_run(path):
         path, options = locate(path, _NO_OPTIONS)
-    trace = screened_if_printed(read_trace(path, options), path, options.probe)
+    trace, options = of_chosen_device(read_trace(path, options), options)
     trace.require_durations()
     return trace, options
 

@@ -18,9 +18,11 @@ from joulebyte.core.errors import InputError
 from joulebyte.core.options.analysis import FileOptions
 from joulebyte.core.trace import CHUNK_SIZE, LOGIC, Signal, Trace
 from joulebyte.instruments.archive import member_blocks, member_names
+from joulebyte.instruments.devices.naming import TableSurvey, free_fields
 from joulebyte.instruments.source import Source
 from joulebyte.instruments.table.headings import headings_of
 from joulebyte.instruments.table.layout import Content, Field, TableLayout, stretches_of
+from joulebyte.instruments.table.rows import Block
 from joulebyte.instruments.table.samples import devices_of, read_samples, with_given_units
 from joulebyte.instruments.table.titles import split_title
 from joulebyte.instruments.table.unit_columns import with_unit_columns
@@ -42,13 +44,34 @@ def read(source: Source, options: FileOptions) -> Trace:
     columns, origin_s = _parquet(source) if is_parquet else (_npz(source), None)
     layout = with_given_units(with_unit_columns(_layout_of(columns)), options)
     has_units = any(field.unit_index is not None for field in layout.fields)
-    if has_units or devices_of(source.path, layout, options):
+    if has_units or _has_devices(source.path, columns, layout, options):
         # Such rows are no plain columns, and only the reader of text sorts them.
-        trace = read_samples(source.rewritten(_lines(columns)), layout, options)
+        trace = read_samples(source.rewritten(_lines(columns)), layout, options, is_known=False)
     else:
         numbers = {name: column for name, column in columns.items() if not _is_text(column)}
         trace = trace_of_columns(source.path, numbers, options)
     return replace(trace, origin_s=origin_s)
+
+
+def _has_devices(
+    path: Path, columns: Mapping[str, Column], layout: TableLayout, options: FileOptions
+) -> bool:
+    if devices_of(path, layout, options):
+        return True
+    time = find_time_base(path, layout, options)
+    free = free_fields(layout, time.fields)
+    survey, count = TableSurvey(layout, time, free), max(map(len, columns.values()), default=0)
+    words = {f.name: columns[f.name] for f in free if f.content is Content.TEXT}
+    numbers = [field for field in layout.fields if field.content is Content.NUMBER]
+    for first in range(0, count if free else 0, CHUNK_SIZE):
+        part = slice(first, min(first + CHUNK_SIZE, count))
+        values = {
+            f.index: np.multiply(columns[f.name][part], f.unit.scale if f.unit else 1, dtype=float)
+            for f in numbers
+        }
+        texts = {layout.field(cells.name).index: cells for cells in _cells(words, part)}
+        survey.add(Block(np.arange(part.start, part.stop), values, texts))
+    return bool(survey.findings())
 
 
 def _is_text(column: Column) -> bool:

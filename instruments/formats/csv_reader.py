@@ -22,4 +22,5 @@ def read(source: Source, options: FileOptions) -> Trace:
     layout = with_short_clocks(layout, options)
     if duration := duration_field(source.path, layout, options):
         return read_calls(source, layout, duration)
-    return replace(read_samples(source, layout, options), accuracy=accuracy_of(source))
+    trace = read_samples(source, layout, options, is_known=False)
+    return replace(trace, accuracy=accuracy_of(source))

@@ -13,7 +13,7 @@ from joulebyte.core.columns import Column, LazyColumn, Numbers, file_column, sca
 from joulebyte.core.errors import InputError
 from joulebyte.core.identity import Boundary, Source
 from joulebyte.core.record import Record
-from joulebyte.core.trace import CHUNK_SIZE, Accuracy, Kind, Signal, Trace
+from joulebyte.core.trace import CHUNK_SIZE, Accuracy, Device, Kind, Signal, Trace
 from joulebyte.core.warnings import ResultWarning, WarningCode
 from joulebyte.core.window import ListedWindow, MarkerStyle
 
@@ -39,6 +39,8 @@ class SignalEntry(Record):
     rate: float = 1.0
     lost: tuple[tuple[float, float], ...] = ()
     wraps_at: float | None = None
+    device: str | None = None
+    named_by: str | None = None
 
     def meter_time(self, trace_s: Any) -> Any:
         return (trace_s - self.offset_s) / self.rate
@@ -137,7 +139,10 @@ def _signal(folder: Path, number: int, entry: SignalEntry) -> Signal:
     else:
         clock = StampedClock(scaled(column("stamps", "<f8"), rate, offset_s))
     lost = tuple((offset_s + rate * start, offset_s + rate * end) for start, end in entry.lost)
-    return Signal(entry.name, entry.unit, values, clock, entry.kind, lost, entry.wraps_at)
+    device = Device(entry.device, named_by=entry.named_by) if entry.device else None
+    return Signal(
+        entry.name, entry.unit, values, clock, entry.kind, lost, entry.wraps_at, device=device
+    )
 
 
 def _without_holes(values: Column, holes: Numbers) -> Column:

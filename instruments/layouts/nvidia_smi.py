@@ -8,9 +8,9 @@ import polars as pl
 from joulebyte.core.options.analysis import FileOptions
 from joulebyte.core.trace import Trace
 from joulebyte.core.units import Unit
+from joulebyte.instruments.devices.naming import Devices, named_by
 from joulebyte.instruments.layouts.headings import has_headings
 from joulebyte.instruments.source import Source
-from joulebyte.instruments.table.devices import Devices, named_by
 from joulebyte.instruments.table.layout import Content, Field, TableLayout, find_layout
 from joulebyte.instruments.table.moments import MomentReader
 from joulebyte.instruments.table.rows import Block

@@ -23,16 +23,21 @@ _VALUE = (
     r"|-?(?:ovf|nan|inf)\b"
 )
 _READING = re.compile(
-    rf"(?<![\w.])(?P<label>{_LABEL})(?:[\"']? *(?P<sign>[:=])\s*[\"']?|\s+)(?P<value>{_VALUE})",
+    rf"(?<![\w.=])(?P<label>{_LABEL})(?:[\"']? *(?P<sign>[:=])\s*[\"']?|\s+)(?P<value>{_VALUE})",
     re.IGNORECASE,
 )
 _UNIT = re.compile(r" *[(\[]?([^\W\d_]+|%)\b[)\]]?(?! *[:=])")
 # Where several sensors print the same labels, this tells them apart.
+_SENSOR_NAME = (
+    r"(?:ch|chan|channel|sensor|rail|port|device)[ _#]*\d{1,2}|ina\d*[ _#@(]+(?:0x)?\d{1,2}"
+)
 _SENSOR = re.compile(
-    r"\W*((?:ch|chan|channel|sensor|rail|port|device)[ _#]*\d{1,2}|ina\d*[ _#@(]+(?:0x)?\d{1,2})"
+    rf"\W*({_SENSOR_NAME})"
     r"(?:\W*$|[)\]]? *[-:|>\]]+ *(?=[^\W\d]))",
     re.IGNORECASE,
 )
+_SENSOR_OF_LABEL = re.compile(rf"({_SENSOR_NAME}) .*", re.IGNORECASE)
+_WORD = re.compile(r"\b([^\W\d]\w*)[\"']? *[:=] *[\"']?(0x[\da-fA-F]+|[^\W\d][\w./-]*)\b(?! *[:=])")
 _MEASURED = ("s", "A", "V", "W", "J", "C")
 _LONGEST_LINE = 4096  # tuned: anything longer is noise, and slow to search
 
@@ -61,6 +66,16 @@ def readings_in(line: str, decimal: str | None = None) -> list[Reading]:
             value = value * (unit.scale if unit else 1) if math.isfinite(value) else math.nan
             readings.append(Reading(label, value, unit.base if unit else None, found["value"]))
     return readings
+
+
+def words_in(line: str) -> dict[str, str]:
+    """Return the words that a line gives as values, as in `sensor=pump`, by their labels."""
+    return dict(_WORD.findall(line[:_LONGEST_LINE]))
+
+
+def sensor_of(label: str) -> str:
+    """Return the numbered sensor that a gathered label such as `CH1 Current` is of, or ""."""
+    return found[1] if (found := _SENSOR_OF_LABEL.fullmatch(label)) else ""
 
 
 def names_sensor(line: str) -> bool:

@@ -3,19 +3,19 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import NamedTuple
 
 from joulebyte.core.options.analysis import FileOptions
 from joulebyte.core.trace import Trace
+from joulebyte.instruments.devices.naming import named_by
 from joulebyte.instruments.logs.cues import cue_in
-from joulebyte.instruments.logs.labelled import Reading, SampleGatherer, readings_in
+from joulebyte.instruments.logs.labelled import Reading, SampleGatherer, readings_in, words_in
 from joulebyte.instruments.logs.monitor import split_stamp
-from joulebyte.instruments.logs.tags import split_tag, tags_in_turn
+from joulebyte.instruments.logs.tags import TAG_HEADING, UNTAGGED, split_tag, tags_in_turn
 from joulebyte.instruments.source import Source
-from joulebyte.instruments.table.devices import named_by
-from joulebyte.instruments.table.layout import find_layout
+from joulebyte.instruments.table.layout import Content, find_layout
 from joulebyte.instruments.table.numbers import decimal_mark, decimal_marks
 from joulebyte.instruments.table.samples import read_samples
 from joulebyte.instruments.table.titles import split_title
@@ -27,8 +27,9 @@ _FAILURE = re.compile(r"error|fail|time ?out|overflow|out of range", re.IGNORECA
 _DENIAL = re.compile(r"\b(no|without) (\w+ )?(error|fail|time ?out|overflow)", re.IGNORECASE)
 _LOAD = re.compile(r"curr|power|energy|amp|watt|^[ip]$", re.IGNORECASE)
 _ROW_OF_NUMBERS = re.compile(r"(?:^|[,;\t])[-+ ]*[\d.]+(?:[eE][-+]?\d+)? *(?:[,;\t][-+ ]*[\d.]+|$)")
-_FAILED, _UNTAGGED = "failed", "untagged"
+_FAILED = "failed"
 _HEAD_LINES, _MOST_LINES_FOR_A_MARK = 600, 200_000
+_MOST_LATE_TAGS, _LINES_OF_A_LATE_TAG = 16, 200
 _RECURRING, _USUAL = 0.25, 0.75  # tuned: shares of the samples that have a label
 
 
@@ -46,14 +47,31 @@ def recognises(source: Source) -> bool:
 
 
 def read(source: Source, options: FileOptions) -> Trace:
-    head = source.head_text.split("\n")
+    head = _with_late_tags(source.head_text.split("\n"), source.lines())
     columns = _columns_of(head, options.decimal or _decimal_of(source))
     # Messages may outnumber the samples, and would then hide the layout.
     samples = source.rewritten(_table(head, columns, with_messages=False))
     layout = find_layout(samples, ".", "\t")
-    devices = named_by(layout.fields[columns.has_stamps], "") if columns.tags else None
+    names = layout.fields[columns.has_stamps :][: bool(columns.tags) + len(columns.words)]
+    layout = layout.changed(*(replace(field, content=Content.TEXT) for field in names))
+    devices = named_by(layout.fields[columns.has_stamps]) if columns.tags else None
     table = source.rewritten(_table(source.lines(), columns, with_messages=True))
-    return read_samples(table, layout, options, devices)
+    return read_samples(table, layout, options, devices, is_known=False)
+
+
+def _with_late_tags(head: list[str], lines: Iterable[str]) -> list[str]:
+    """Return the first lines, and those that follow each later tag's first reading."""
+    known, late, wanted, count = set[str](), list[str](), 0, 0
+    for number, line in enumerate(lines):
+        tag, rest = split_tag(_split_any_stamp(line)[1])
+        if tag not in known and any(reading.unit for reading in readings_in(rest)):
+            known.add(tag)
+            if number + _LINES_OF_A_LATE_TAG > len(head) and count < _MOST_LATE_TAGS:
+                wanted, count = _LINES_OF_A_LATE_TAG, count + 1
+        if wanted and number >= len(head) - 1:
+            late.append(line)
+            wanted -= 1
+    return head[:-1] + late if late else head
 
 
 def _decimal_of(source: Source) -> str:
@@ -82,17 +100,22 @@ class _Entry(NamedTuple):
     stamp: str
     tag: str
     content: dict[str, Reading] | str
+    words: dict[str, str] | None = None  # that may name its device
 
 
 @dataclass(frozen=True)
 class _Columns:
-    """The table that a log becomes. `usual` has the labels that each tag's samples seldom lack."""
+    """The table that a log becomes. `usual` has the labels that each tag's samples seldom lack.
+
+    `words` has the labels of words, and `TAG_HEADING` for tags that do not take turns.
+    """
 
     tags: frozenset[str]
     has_stamps: bool
     labels: list[tuple[str, str]]  # each with its tag
     units: dict[tuple[str, str], str]
     usual: dict[str, set[str]]
+    words: list[str]
     decimal: str
 
 
@@ -113,7 +136,11 @@ def _columns_of(head: list[str], decimal: str) -> _Columns:
         for tag in kept
     }
     has_stamps = 2 * sum(bool(entry.stamp) for entry, _ in samples) > len(samples)
-    return _Columns(tags, has_stamps, labels, {key: u for key, u in readings if u}, usual, decimal)
+    said = Counter(label for entry, _ in samples for label in entry.words or ())
+    words = [k for k, count in said.items() if k == TAG_HEADING or count > _USUAL * len(samples)]
+    words = [word for word in words if all(word != label for _, label in labels)]
+    units = {key: unit for key, unit in readings if unit}
+    return _Columns(tags, has_stamps, labels, units, usual, words, decimal)
 
 
 def _table(lines: Iterable[str], columns: _Columns, with_messages: bool) -> Iterator[str]:
@@ -121,19 +148,22 @@ def _table(lines: Iterable[str], columns: _Columns, with_messages: bool) -> Iter
     has_stamps, has_tags = columns.has_stamps, bool(columns.tags)
     headings = {key: _heading(key[1], columns.units.get(key)) for key in columns.labels}
     names = list(dict.fromkeys(headings.values()))
-    yield "\t".join(["received"] * has_stamps + ["tag"] * has_tags + names)
+    yield "\t".join(["received"] * has_stamps + ["tag"] * has_tags + columns.words + names)
 
     written, begun = 1, set[str]()
-    for number, stamp, tag, content in _entries(lines, columns.tags, columns.decimal):
+    for number, stamp, tag, content, words in _entries(lines, columns.tags, columns.decimal):
         if isinstance(content, str):
             cells = [content] if begun and with_messages else []
             if cells and content == _FAILED and has_tags and not has_stamps:
-                cells = [tag or _UNTAGGED] + [_cell(None)] * len(names)  # the sensor's lost sample
+                cells = [tag or UNTAGGED] + [""] * len(columns.words)
+                cells += [_cell(None)] * len(names)  # the sensor's lost sample
         else:
             row = {headings[tag, k]: r for k, r in content.items() if (tag, k) in headings}
             if not row or not (tag in begun or content.keys() >= columns.usual[tag]):
                 continue  # the log may begin within a sample
-            cells = [tag or _UNTAGGED] * has_tags + [_cell(row.get(name)) for name in names]
+            said = {TAG_HEADING: UNTAGGED} | (words or {})
+            cells = [tag or UNTAGGED] * has_tags + [said.get(label, "") for label in columns.words]
+            cells += [_cell(row.get(name)) for name in names]
             begun.add(tag)
         if cells and (stamp or not has_stamps or isinstance(content, str)):
             yield from [""] * (number - written - 1)  # so that errors name the log's own lines
@@ -158,26 +188,28 @@ class _Printer:
     tag: str
     gatherer: SampleGatherer
     begun: tuple[int, str] = (0, "")
+    words: dict[str, str] = field(default_factory=dict)
     held: list[_Entry] = field(default_factory=list)
 
-    def add(self, number: int, stamp: str, text: str) -> Iterator[_Entry]:
+    def add(self, number: int, stamp: str, text: str, words: dict[str, str]) -> Iterator[_Entry]:
         was_open = self.gatherer.is_open
         for sample in self.gatherer.add(text):
-            yield _Entry(*self.begun, self.tag, sample)
+            yield _Entry(*self.begun, self.tag, sample, self.words)
             yield from self.held
-            self.begun, self.held = (number, stamp), []
+            self.begun, self.words, self.held = (number, stamp), words, []
         if not was_open:
-            self.begun = number, stamp
+            self.begun, self.words = (number, stamp), words
 
     def finish(self) -> Iterator[_Entry]:
-        yield from (_Entry(*self.begun, self.tag, sample) for sample in self.gatherer.finish())
+        for sample in self.gatherer.finish():
+            yield _Entry(*self.begun, self.tag, sample, self.words)
         yield from self.held
 
 
 def _entries(lines: Iterable[str], tags: frozenset[str], decimal: str) -> Iterator[_Entry]:
     """Yield the samples and messages. The lines of each of `tags` are gathered apart."""
     printers = {tag: _Printer(tag, SampleGatherer(decimal)) for tag in ("", *sorted(tags))}
-    stamp, is_dated, latest = "", False, printers[""]
+    stamp, is_dated, latest, words = "", False, printers[""], dict[str, str]()
     for number, line in enumerate(lines, 1):
         own, text = _split_any_stamp(line)
         has_readings = bool(readings_in(text))
@@ -186,9 +218,11 @@ def _entries(lines: Iterable[str], tags: frozenset[str], decimal: str) -> Iterat
         stamp = own or (stamp if is_dated else "")
         tag, rest = split_tag(text)
         printer = printers.get(tag, printers[""])
-        yield from printer.add(number, stamp, rest if tag in tags else text)
+        words |= words_in(rest if has_readings else text)
+        words |= {TAG_HEADING: tag} if tag and has_readings and not tags else {}
+        yield from printer.add(number, stamp, rest if tag in tags else text, words)
         if has_readings:
-            latest = printer
+            latest, words = printer, {}
         elif cue_in([text]):
             latest.held.append(_Entry(number, own, "", " ".join(text.replace('"', "").split())))
         elif _FAILURE.search(_DENIAL.sub("", text)):

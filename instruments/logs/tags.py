@@ -9,6 +9,7 @@ from statistics import median_low
 
 from joulebyte.instruments.logs.labelled import names_sensor, readings_in
 
+TAG_HEADING, UNTAGGED = "prefix", "untagged"  # a heading that says nothing of what tags name
 # ESPHome's `[sensor:093]` and `'Plug Power':`, or a name whose colon no value follows.
 _TAG = re.compile(
     r"\s*(?:\[(?P<module>[\w .-]{1,40})(?::\d+)?\]:?|'(?P<quoted>[^'\t\"]{1,60})':"

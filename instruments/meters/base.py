@@ -16,9 +16,13 @@ from joulebyte.core.warnings import ResultWarning
 
 @dataclass(frozen=True)
 class Channel:
+    """A meter's channel. `device` and `named_by` are those of a `Device`, if there are several."""
+
     name: str
     unit: str | None
     kind: Kind = Kind.SAMPLES
+    device: str | None = None
+    named_by: str | None = None
 
 
 CURRENT, VOLTAGE = Channel("current", "A"), Channel("voltage", "V")
@@ -97,7 +101,8 @@ class Tick:
 
 
 # An `Accuracy` replaces the wiring's for the whole trace, as when a worse range comes into use.
-Event = Samples | Stamped | Loss | Tick | Accuracy | ResultWarning
+# A `Channel` announces one that the wiring lacks, before its first values.
+Event = Samples | Stamped | Loss | Tick | Accuracy | Channel | ResultWarning
 
 
 @dataclass(frozen=True)

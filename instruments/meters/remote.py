@@ -124,7 +124,7 @@ class Remote(Meter[HttpLink]):
         flags = {key: value for key, value in run["flags"][name].items() if key in _FORWARDED}
         return Wiring(
             name=entry.meter or name,
-            channels=tuple(Channel(s.name, s.unit, s.kind) for s in entry.signals),
+            channels=tuple(map(_channel, entry.signals)),
             clock="shots" if entry.in_shots else "own",
             boundary=entry.boundary,
             load=entry.load,
@@ -164,6 +164,9 @@ class Remote(Meter[HttpLink]):
         events: list[Event] = []
         main, self._is_behind = entry.signals[0], False
         for number, signal in enumerate(entry.signals):
+            if number == len(self._lengths):
+                events.append(_channel(signal))
+                self._lengths.append(0)
             first = self._lengths[number]
             count = min(signal.length - first, _PAGE)
             if count > 0:
@@ -187,3 +190,7 @@ class Remote(Meter[HttpLink]):
             start_s = signal.start_s + first * signal.period_s
             return Samples(signal.name, values, start_s, signal.period_s)
         return Stamped(signal.name, values, signal.onto(main)(column("stamps", "<f8")))
+
+
+def _channel(signal: SignalEntry) -> Channel:
+    return Channel(signal.name, signal.unit, signal.kind, signal.device, signal.named_by)

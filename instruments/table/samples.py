@@ -1,7 +1,8 @@
 """Reads a table with a row for each sample into a trace."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,16 +12,23 @@ from joulebyte.core.columns import Indices, scaled
 from joulebyte.core.errors import InputError
 from joulebyte.core.options.analysis import FileOptions
 from joulebyte.core.read_ahead import read_ahead
-from joulebyte.core.trace import LOGIC, Kind, Signal, Trace
+from joulebyte.core.trace import LOGIC, Device, Kind, Signal, Trace
 from joulebyte.core.units import parse_unit
 from joulebyte.core.warnings import ResultWarning, WarningCode
 from joulebyte.core.window import ListedWindow
+from joulebyte.instruments.devices.naming import (
+    Devices,
+    TableSurvey,
+    devices_in,
+    divided,
+    free_fields,
+)
+from joulebyte.instruments.devices.survey import ALL_ROWS, MOST_DEVICES, Sharing
 from joulebyte.instruments.logs.cues import cue_in, cued_windows
 from joulebyte.instruments.screening.extent import extent_of
 from joulebyte.instruments.source import Source
 from joulebyte.instruments.table.channels import Channel, channel_for
-from joulebyte.instruments.table.devices import MOST_DEVICES, Devices, devices_in
-from joulebyte.instruments.table.layout import Field, TableLayout
+from joulebyte.instruments.table.layout import Content, Field, TableLayout
 from joulebyte.instruments.table.rows import Block, Message, RowReader
 from joulebyte.instruments.table.titles import split_title
 from joulebyte.instruments.table.unit_columns import VALUE_TITLE, unit_of
@@ -53,41 +61,35 @@ def devices_of(path: Path, layout: TableLayout, options: FileOptions) -> Devices
 
 
 def read_samples(
-    source: Source, layout: TableLayout, options: FileOptions, devices: Devices | None = None
+    source: Source,
+    layout: TableLayout,
+    options: FileOptions,
+    devices: Devices | None = None,
+    is_known: bool = True,
 ) -> Trace:
-    """Return the trace in a table. Each device's signals get its name, and a clock of their own."""
+    """Return the trace in a table. Each device's signals get its name, and a clock of their own.
+
+    Unless the layout `is_known`, any column may turn out to name devices, and the table is then
+    read again. Devices that never overlap may be states after all, so their rows are also kept as
+    those of one load.
+    """
     layout = with_given_units(layout, options)
     time = find_time_base(source.path, layout, options)
     devices = devices or devices_of(source.path, layout, options)
-    keys = devices.fields if devices else ()
-    beside = [f for f in time.beside(layout) if f.index not in (key.index for key in keys)]
-    fields = [channel.field for field in beside if (channel := channel_for(field, layout))]
-    if not fields:
-        raise InputError(
-            f"{source.path} has no column of numbers beside the time. Its first row is "
-            f"{layout.separator.join(layout.first_row)[:120]!r}. Save the readings as numbers."
-        )
-    reader = RowReader(source, layout, [*fields, *time.fields, *keys], time.field, is_log=True)
-    by_device: dict[str, _Series] = {}
-    for whole in read_ahead(reader):
-        for name, block in _by_device(whole, devices):
-            if name not in by_device:
-                own = [_with_own_unit(field, block) for field in fields]
-                by_device[name] = _Series(source, layout, own, time, reader)
-            by_device[name].add(block)
-        if len(by_device) > MOST_DEVICES:
-            raise InputError(f"{source.path} has over {MOST_DEVICES} devices. Split it.")
-    if not by_device:
-        raise InputError(f"{source.path} holds no samples. Save the recording again.")
+    rows, undivided = _read_rows(source, layout, time, devices, is_known), None
+    while finding := rows.finding():
+        undivided = rows if finding[1] is Sharing.IN_BLOCKS else None
+        devices = divided(devices, finding[0])
+        rows = _read_rows(source, layout, time, devices, is_known)
 
-    by_device, strays = _without_strays(by_device)
-    moments = reader.moments.get(time.field.index) if time.field else None
-    origin_s = moments.origin_s if moments else time.origin_s
-    traces = {
-        name: series.trace(origin_s if moments else None) for name, series in by_device.items()
-    }
+    traces, strays = rows.traces(), rows.strays()
+    if undivided and len(traces) > len(undivided.by_device):
+        with suppress(InputError):  # their stamps may make no one clock
+            traces |= {f"{ALL_ROWS} {n}".strip(): t for n, t in undivided.traces().items()}
     signals = [
-        _of_device(signal, name, options) if len(traces) > 1 else signal
+        _of_device(signal, Device(name, trace.sessions, trace.windows), options)
+        if len(traces) > 1
+        else signal
         for name, trace in traces.items()
         for signal in trace.signals
     ]
@@ -97,12 +99,72 @@ def read_samples(
         layout.field(name)  # refuses one that names nothing
     return Trace(
         tuple(signals),
-        origin_s=origin_s,
+        origin_s=time.origin_s if rows.origin_s is None else rows.origin_s,
         windows=first.windows,
         sessions=first.sessions,
-        warnings=(*reader.warnings, *time.warnings, *strays, *repairs.values()),
+        warnings=(*rows.reader.warnings, *time.warnings, *strays, *repairs.values()),
         is_timed=not time.period_s,
     )
+
+
+@dataclass(frozen=True)
+class _Rows:
+    """One reading of a table. `origin_s` is the date of time zero, if the stamps are moments."""
+
+    reader: RowReader
+    by_device: dict[str, "_Series"]
+    origin_s: float | None
+
+    def finding(self) -> tuple[Field, Sharing] | None:
+        """Return a column that names more devices, best one whose devices overlap."""
+        found = [one for series in self.by_device.values() for one in series.survey.findings()]
+        return min(found, key=lambda one: one[1] is Sharing.IN_BLOCKS, default=None)
+
+    def traces(self) -> dict[str, Trace]:
+        return {name: self.by_device[name].trace(self.origin_s) for name in self._kept()}
+
+    def strays(self) -> list[ResultWarning]:
+        names = sorted(self.by_device.keys() - set(self._kept()))
+        return [
+            WarningCode.SKIPPED_LINES.warn(f"Only one row is of {name!r}, and is left out.")
+            for name in names
+        ]
+
+    def _kept(self) -> list[str]:
+        """Return the names but those that only one row has, such as a garbled one."""
+        return [name for name, own in self.by_device.items() if own.count > 1] or [*self.by_device]
+
+
+def _read_rows(
+    source: Source, layout: TableLayout, time: TimeBase, devices: Devices | None, is_known: bool
+) -> _Rows:
+    keys = devices.fields if devices else ()
+    beside = [f for f in time.beside(layout) if f.index not in (key.index for key in keys)]
+    fields = [channel.field for field in beside if (channel := channel_for(field, layout))]
+    if not fields:
+        raise InputError(
+            f"{source.path} has no column of numbers beside the time. Its first row is "
+            f"{layout.separator.join(layout.first_row)[:120]!r}. Save the readings as numbers."
+        )
+    free = [] if is_known else free_fields(layout, [*time.fields, *keys])
+    words = [field for field in free if field.content is Content.TEXT and field not in fields]
+    free = [field for field in free if field in fields + words]
+    reader = RowReader(
+        source, layout, [*fields, *time.fields, *keys, *words], time.field, is_log=True
+    )
+    by_device: dict[str, _Series] = {}
+    for whole in read_ahead(reader):
+        for name, block in _by_device(whole, devices):
+            if name not in by_device:
+                own = [_with_own_unit(field, block) for field in fields]
+                by_device[name] = _Series(source, layout, own, time, reader, free)
+            by_device[name].add(block)
+        if len(by_device) > MOST_DEVICES:
+            raise InputError(f"{source.path} has over {MOST_DEVICES} devices. Split it.")
+    if not by_device:
+        raise InputError(f"{source.path} holds no samples. Save the recording again.")
+    moments = reader.moments.get(time.field.index) if time.field else None
+    return _Rows(reader, by_device, moments.origin_s if moments else None)
 
 
 def _with_own_unit(field: Field, block: Block) -> Field:
@@ -112,23 +174,14 @@ def _with_own_unit(field: Field, block: Block) -> Field:
     return replace(field, unit=unit_of(block.texts[field.unit_index][0] or ""))
 
 
-def _of_device(signal: Signal, device: str, options: FileOptions) -> Signal:
+def _of_device(signal: Signal, device: Device, options: FileOptions) -> Signal:
     """Return a signal under its device's name, which may say its unit: `current_mA`."""
-    name = f"{device} {signal.name}".strip()
-    unit = split_title(device)[1] if VALUE_TITLE.fullmatch(signal.name.lower()) else None
+    name = f"{device.name} {signal.name}".strip()
+    unit = split_title(device.name)[1] if VALUE_TITLE.fullmatch(signal.name.lower()) else None
     unit = parse_unit(options.unit[name]) if name in options.unit else unit
     if unit and signal.unit in (None, LOGIC):
         signal = replace(signal, unit=unit.base, values=scaled(signal.values, unit.scale))
-    return replace(signal, name=name)
-
-
-def _without_strays(
-    by_device: dict[str, "_Series"],
-) -> tuple[dict[str, "_Series"], list[ResultWarning]]:
-    """Leave out the names that only one row has, such as a garbled one."""
-    kept = {name: series for name, series in by_device.items() if series.count > 1} or by_device
-    causes = (f"Only one row is of {name!r}, and is left out." for name in by_device.keys() - kept)
-    return kept, [WarningCode.SKIPPED_LINES.warn(cause) for cause in sorted(causes)]
+    return replace(signal, name=name, device=device)
 
 
 def _by_device(block: Block, devices: Devices | None) -> Iterator[tuple[str, Block]]:
@@ -150,7 +203,9 @@ class _Series:
         fields: Sequence[Field],
         time: TimeBase,
         reader: RowReader,
+        free: Sequence[Field],
     ) -> None:
+        self.survey = TableSurvey(layout, time, free)
         self._channels: list[Channel] = list(filter(None, (channel_for(f, layout) for f in fields)))
         self._time, self._reader, self.count = time, reader, 0
         self._timeline = Timeline(source.path, time.field) if time.field else None
@@ -158,6 +213,7 @@ class _Series:
         self._rows_after_headings: list[int] = []
 
     def add(self, block: Block) -> None:
+        self.survey.add(block)
         for channel in self._channels:
             channel.add(block)
         if self._timeline:

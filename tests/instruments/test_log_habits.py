@@ -125,3 +125,20 @@ def test_one_sensors_power_is_not_taken_for_that_of_several(analyzed):
     with pytest.raises(joulebyte.JoulebyteError, match=r"a_mA, b_mA.*--power 'a_mW'"):
         analyzed(lines)
     assert joules(analyzed(lines, power="a_mW")) == 4
+
+
+@pytest.mark.parametrize("line", ["{}: Power: {} W", '{{"sensor": "{}", "power_W": {}}}'])
+@pytest.mark.parametrize("size", [1, 40])
+def test_named_lines_are_apart_in_blocks_of_any_size(analyzed, line, size):
+    lines = ([line.format("pump", 6)] * size + [line.format("fan", 1)] * size) * (80 // size)
+    with pytest.raises(joulebyte.JoulebyteError, match=r"pump .*fan .*--power"):
+        analyzed(lines, rate=1)
+    assert [joules(analyzed(lines, rate=1, power=name)) for name in ("pump", "fan")] == [480, 80]
+
+
+@pytest.mark.parametrize("first", ["pump", ""])
+def test_a_tagged_sensor_may_join_late(analyzed, first):
+    line = f"{first}: " * bool(first) + "Power: 6 W" + " " * 200
+    lines = [line] * 400 + [line, "fan: Power: 1 W"] * 50
+    found = [joules(analyzed(lines, rate=1, power=name)) for name in (first or "untagged", "fan")]
+    assert found == [2700, 50]

@@ -137,3 +137,112 @@ def test_a_range_is_no_unit(saved):
     rows = [(k, 40, "mA" if k < 10 else "uA") for k in range(20)]
     assert joules(saved("time_s,current_mA,range", rows), voltage=5) == 4
     assert joules(saved("time_s,value,range", rows), voltage=5, unit={"value": "mA"}) == 4
+
+
+def in_blocks(names, size, count=6):
+    """Return rows a second apart, in which a load of 2 W and one of 50 W have `size` in turn."""
+    return [(k, (2, 50)[k // size % 2], names[k // size % 2]) for k in range(size * count)]
+
+
+def watts(source, **flags):
+    trace = joulebyte.analyze(source, **flags).trace
+    return pytest.approx(trace.integral_j / trace.duration_s)
+
+
+@pytest.mark.parametrize("size", [10, 500])
+@pytest.mark.parametrize(
+    ("title", "names", "prefix"),
+    [("device", ("a", "b"), ""), ("what", ("pump", "fan"), ""), ("gpu", (0, 1), "gpu ")],
+)
+def test_devices_in_blocks_are_apart_unless_all_rows_are_named(saved, title, names, prefix, size):
+    source = saved(f"time_s,power_W,{title}", in_blocks(names, size))
+    for flags in ({}, {"power": "power_W"}):
+        with pytest.raises(joulebyte.JoulebyteError, match=r"all rows power_W\. .* --power"):
+            joules(source, **flags)
+    assert [watts(source, power=f"{prefix}{name}") for name in names] == [2, 50]
+    assert joules(source, power="all rows") == 156 * size
+
+
+@pytest.mark.parametrize(
+    ("title", "names"),
+    [
+        *((title, ("a", "b")) for title in ("state", "phase", "label", "activity", "comment")),
+        ("what", ("sleeping", "radio")),
+        ("name", ("aes-128", "speck")),
+        ("freq", (8, 64)),
+        ("gpu", (0, 100)),
+        ("use", ("5%", "90%")),
+    ],
+)
+def test_states_in_blocks_are_of_one_load(saved, title, names):
+    assert joules(saved(f"time_s,power_W,{title}", in_blocks(names, 50))) == 7800
+
+
+def test_words_that_the_load_does_not_follow_are_no_devices(saved):
+    loads = np.random.default_rng(0).normal(5, 1, 300)
+    rows = [(k, load, ("red", "green")[k // 50 % 2]) for k, load in enumerate(loads)]
+    assert joules(saved("time_s,power_W,lamp", rows)) == loads.sum()
+
+
+@pytest.mark.parametrize(("title", "names"), [("label", "ab"), ("which", (4, 5)), ("ch", (4, 5))])
+def test_a_device_may_come_and_go_anywhere(saved, title, names):
+    rows = [(k, 2, names[0]) for k in range(3000)] + [(k, 50, names[1]) for k in range(700, 760)]
+    source, prefix = saved(f"time_s,power_W,{title}", sorted(rows)), f"{title} " * (names != "ab")
+    assert [joules(source, power=f"{prefix}{name}") for name in names] == [6000, 3000]
+
+
+def test_a_device_may_join_after_megabytes(tmp_path):
+    frame = pd.DataFrame({"time_s": np.r_[0:90_000, 90_000:90_100, 90_000:90_100], "power_W": 2})
+    frame["sensor"] = ["a" * 100] * 90_100 + ["b"] * 100
+    frame.sort_values("time_s", kind="stable").to_csv(tmp_path / "t.csv", index=False)
+    assert joules(tmp_path / "t.csv", power="b") == 200
+
+
+@pytest.mark.parametrize("direction", [1, -1])
+@pytest.mark.parametrize(
+    ("title", "start_s", "batch"),
+    [("device", 0, 600), ("topic", 0, 600), ("label", 1.7e9, 600), ("label", 0, 100)],
+)
+def test_rows_may_be_sorted_by_device(saved, title, start_s, batch, direction):
+    rows = [(start_s + k, load, name) for load, name in ((2, "a"), (50, "b")) for k in range(600)]
+    rows.sort(key=lambda row: ((row[0] - start_s) // batch, row[2]))
+    source = saved(f"time_s,power_W,{title}", rows[::direction])
+    with pytest.raises(joulebyte.JoulebyteError, match=r"Several .*[ab] power_W\. Name one"):
+        joules(source)
+    assert [joules(source, power=name) for name in "ab"] == [1200, 30000]
+
+
+def test_labelled_runs_on_a_timer_that_starts_again_are_sessions(saved):
+    rows = [(k, load, name) for load, name in ((2, "a"), (50, "b")) for k in range(60)]
+    result = joulebyte.analyze(saved("time_s,power_W,label", rows))
+    assert sorted(row.energy_j.value for row in result.rows) == pytest.approx([120, 3000])
+
+
+@pytest.mark.parametrize("flags", [{}, {"voltage": "voltage_V"}])
+@pytest.mark.parametrize("name", ["b", "b current_mA"])
+def test_a_devices_current_takes_its_own_voltage_and_marker(saved, name, flags):
+    rows = [(k, "a", 100, 5, 0) for k in range(30)]
+    rows += [(k, "b", 500, 12, int(10 <= k < 15)) for k in range(30)]
+    source = saved("time_s,device,current_mA,voltage_V,marker", sorted(rows))
+    (row,) = joulebyte.analyze(source, current=name, **flags).rows
+    assert row.energy_j.value == pytest.approx(30)
+    assert joules(source, current="b", voltage="a voltage_V") == 75
+
+
+def test_a_device_never_takes_anothers_voltage(saved):
+    rows = [(k, *one) for k in range(30) for one in (("a", 100, None), ("b", 500, 12))]
+    with pytest.raises(joulebyte.JoulebyteError, match="voltage is unknown"):
+        joules(saved("time_s,device,current_mA,voltage_V", rows), current="a")
+
+
+def test_quantities_in_turn_go_with_their_device(saved):
+    readings = ("a", 5, "V"), ("a", 40, "mA"), ("b", 12, "V"), ("b", 1, "A")
+    source = saved("time_s,device,value,unit", [(k, *one) for k in range(20) for one in readings])
+    assert [joules(source, current=name) for name in "ab"] == [4, 240]
+
+
+def test_each_device_has_its_own_sessions(saved):
+    rows = [(k, 2, "a") for k in (*range(50), *range(500, 550))] + [(k, 1, "b") for k in range(550)]
+    source = saved("time_s,power_W,device", sorted(rows))
+    rows = [joulebyte.analyze(source, power=name).rows for name in "ab"]
+    assert [[row.energy_j.value for row in own] for own in rows] == [[100, 100], [550]]

@@ -1,1 +1,3 @@
 """Any board that prints readings on a serial port, labelled or in columns."""
+
+METER_NAME = "serial"

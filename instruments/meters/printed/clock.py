@@ -10,6 +10,7 @@ from joulebyte.instruments.meters.printed.lines import Sample
 from joulebyte.instruments.timing.stamps import Unwrapper
 
 _MOST_BACKLOG_S = 2.0  # by which the board's clock may gain on the host's in one step; tuned
+_MOST_HELD_S = 30.0  # tuned: for how long a board may hold one device's readings back
 _HOST_JITTER_S = 0.1  # tuned
 _DURATION = re.compile(r"delta|dur|interval|period|^dt", re.IGNORECASE)
 
@@ -37,6 +38,14 @@ class BoardClock:
         since_s = self._printed_s - origin.readings[label].value if label in origin.readings else -1
         host_since_s = first.host_s - origin.host_s
         self.elapsed_s = since_s if 0 <= since_s < host_since_s + _MOST_BACKLOG_S else host_since_s
+
+    def beside(self, first: Sample) -> "BoardClock":
+        """Return the clock of a device whose `first` sample has just come."""
+        clock, host_step_s = BoardClock(self.label, first, first), first.host_s - self._host_s
+        step_s = first.readings[self.label].value - self._printed_s
+        is_sound = -min(self.elapsed_s, _MOST_HELD_S) <= step_s < host_step_s + _MOST_BACKLOG_S
+        clock.elapsed_s = self.elapsed_s + (step_s if is_sound else host_step_s)
+        return clock
 
     def times(self, sample: Sample) -> bool:
         """Return whether the sample has a time."""

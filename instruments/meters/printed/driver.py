@@ -10,13 +10,12 @@ from joulebyte.core.warnings import WarningCode
 from joulebyte.instruments import accuracies
 from joulebyte.instruments.logs.cues import cue_in
 from joulebyte.instruments.meters.base import Event, Meter, Pace, Wiring
-from joulebyte.instruments.meters.printed.clock import BoardClock, clock_label
-from joulebyte.instruments.meters.printed.codes import METER_NAME
+from joulebyte.instruments.meters.printed import METER_NAME
 from joulebyte.instruments.meters.printed.columns import ColumnReader
+from joulebyte.instruments.meters.printed.devices import SeriesByDevice
 from joulebyte.instruments.meters.printed.lines import Line, LineSplitter, Remark, Sample
 from joulebyte.instruments.meters.printed.load import CHANNEL_FLAGS, with_load_named
 from joulebyte.instruments.meters.printed.opening import Opening, opening_of
-from joulebyte.instruments.meters.printed.series import Series
 from joulebyte.instruments.meters.serial_port import SerialLink
 
 SKETCH = Path(__file__).parents[1] / "ina_meter" / "ina_meter.ino"
@@ -54,36 +53,27 @@ class PrintedReadings(Meter[SerialLink]):
         self._latest, self._has_warned = "", False
         self._opening = self._await_opening()
         samples = [item for item in self._opening.found if isinstance(item, Sample)]
-        by_device = dict[str, list[Sample]]()
-        for sample in samples:
-            by_device.setdefault(sample.tag, []).append(sample)
-        labels = {device: clock_label(own) for device, own in by_device.items()}
-        is_timed, origin = all(labels.values()), min(samples, key=lambda sample: sample.host_s)
-        self._series = dict[str, Series]()
-        for device, own in by_device.items():
-            clock = BoardClock(labels[device] or "", own[0], origin) if is_timed else None
-            self._series[device] = Series(own, clock, self.settings, self._opening.sorter.column)
-        printed = {device: [*series.channels.values()] for device, series in self._series.items()}
-        channels, flags = with_load_named(printed, self.settings)
+        self._devices = SeriesByDevice(samples, self._opening.naming, self.settings)
+        channels, flags = with_load_named(self._devices.channels, self.settings)
+        self._devices.give_units(channels)
         self._take(self._opening.found)
         return Wiring(
             METER_NAME,
             channels,
-            "own" if is_timed else "host",
+            "own" if self._devices.is_timed else "host",
             flags=flags,
             clock_tolerance=2 * accuracies.RESONATOR,
         )
 
     def read(self) -> list[Event]:
-        reader, sorter = self._opening.reader, self._opening.sorter
         for line in self._receive():
-            self._take(sorter.sort(reader.add(line)))
+            self._take(self._opening.reader.add(line))
         events, self._events = self._events, []
         return events
 
     def stop(self) -> list[Event]:
-        self._take(self._opening.sorter.sort(self._opening.reader.finish()))
-        for series in self._series.values():
+        self._take(self._opening.reader.finish())
+        for series in self._devices:
             self._events += series.end(self._now_s)
         return self._events
 
@@ -117,8 +107,8 @@ class PrintedReadings(Meter[SerialLink]):
         for item in found:
             if isinstance(item, Remark):
                 self._note(item)
-            elif (series := self._series.get(item.tag)) and series.can_take(item):
-                self._events += series.take(item)
+            elif (events := self._devices.take(item)) is not None:
+                self._events += events
                 self._heard_s, self._latest = self._now_s, ""
             else:
                 self._note(Remark(", ".join(item.readings)))
@@ -126,7 +116,7 @@ class PrintedReadings(Meter[SerialLink]):
     def _note(self, remark: Remark) -> None:
         if cue_in([remark.text]):
             return
-        for series in self._series.values():
+        for series in self._devices:
             series.note(remark)
         is_amiss = remark.had_readings or isinstance(self._opening.reader, ColumnReader)
         if is_amiss and not self._has_warned:

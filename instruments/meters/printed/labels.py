@@ -5,14 +5,14 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from joulebyte.instruments.logs.labelled import Reading, SampleGatherer, readings_in
+from joulebyte.instruments.logs.labelled import Reading, SampleGatherer, readings_in, words_in
 from joulebyte.instruments.logs.monitor import split_stamp
 from joulebyte.instruments.logs.tags import split_tag, tags_in_turn
 from joulebyte.instruments.meters.printed.lines import Line, Remark, Sample
 
 # A logger's stamp, such as ESP-IDF's `I (120)`, stands before the tag.
 _STAMP = re.compile(r"^(?:[EWIDV] )?[^A-Za-z'\[]*\d[^\w'\[]+")
-_WORD = re.compile(r"\b([^\W\d]\w*)[\"']? *[:=] *[\"']?(0x[\da-fA-F]+|[^\W\d][\w-]*)\b(?! *[:=])")
+_MOST_TAGS = 32
 _HABIT = 3  # tuned: a line that the opening has so often is part of the layout, like a rule
 
 
@@ -22,15 +22,25 @@ class _Printer:
 
     gatherer: SampleGatherer = field(default_factory=SampleGatherer)
     begun: Sample = field(default_factory=lambda: Sample({}, 0.0))
+    untagged: set[str] = field(default_factory=set)  # the labels of samples with no tag
 
     def add(self, text: str, new: Sample) -> Iterator[Sample]:
+        if new.tag != self.begun.tag and self._is_anothers(text, new.tag):
+            yield from map(self.filled, self.gatherer.finish())
         if not self.gatherer.is_open:
             self.begun = new
         for readings in self.gatherer.add(text):
             yield self.filled(readings)
             self.begun = new
 
+    def _is_anothers(self, text: str, tag: str) -> bool:
+        """Return whether a line is of another sample. A bare one may go on from a tagged one."""
+        labels = {reading.label for reading in readings_in(text) if reading.unit}
+        return bool(labels if tag else labels & self.untagged)
+
     def filled(self, readings: dict[str, Reading]) -> Sample:
+        if not self.begun.tag:
+            self.untagged |= readings.keys()
         numbers = {label: f"{r.value:g}" for label, r in readings.items() if r.unit is None}
         return replace(self.begun, readings=readings, words=numbers | self.begun.words)
 
@@ -52,9 +62,11 @@ class LabelReader:
 
     def add(self, line: Line) -> Iterator[Sample | Remark]:
         tag, rest = split_tag(_unstamped(line.text))
-        self._words |= dict(_WORD.findall(line.text))
+        self._words |= words_in(line.text)
         new = Sample({}, line.host_s, self._words, tag)
-        printer, text = (tag, rest) if tag in self.tags else ("", line.text)
+        if self.tags and len(self._printers) < _MOST_TAGS and readings_in(rest):
+            self._printers.setdefault(tag, _Printer())
+        printer, text = (tag, rest) if tag and tag in self._printers else ("", line.text)
         for sample in self._printers[printer].add(text, new):
             yield sample
             yield from self._held

@@ -1,21 +1,25 @@
 """Learns from a board's first lines what it prints, and of which devices."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from joulebyte.core.columns import Floats
 from joulebyte.core.units import Unit
+from joulebyte.instruments.devices.naming import devices_in
+from joulebyte.instruments.devices.vocabulary import (
+    could_name_devices,
+    is_titled_as_devices,
+    names_states,
+)
 from joulebyte.instruments.meters.printed.columns import ColumnReader
 from joulebyte.instruments.meters.printed.labels import LabelReader
 from joulebyte.instruments.meters.printed.lines import Line, Remark, Sample
-from joulebyte.instruments.table.devices import devices_in
 from joulebyte.instruments.table.layout import Content, Field, TableLayout
 from joulebyte.instruments.table.numbers import is_number
 from joulebyte.instruments.table.titles import split_title
-from joulebyte.instruments.table.turns import could_name_devices
 
 _OPENING_SAMPLES = 4  # show which columns there are; the first may be cut
 _ROUNDS, _MOST_IN_TURN = 3, 16  # tuned: how many rounds show devices, and how many are awaited
@@ -23,16 +27,15 @@ _TIME = Field(1, "time", "time", Unit("s"), Content.NUMBER)
 _QUICK_STEP_S = 0.1  # tuned: rows so close may be one round, and waiting for more costs little
 
 
-class Sorter:
-    """Sorts samples by the device that their tag, or else their cell in `column`, names.
+@dataclass(frozen=True)
+class Naming:
+    """What may name a sample's device: its cell in `column`, or else its tag.
 
-    Where no `devices` take turns, names are the phases of one load. A new name that holds for only
-    one sample is then another device's, which began too late to get channels.
+    `in_turn` has the devices that the opening shows. With none, only the whole recording tells.
     """
 
-    def __init__(self, column: str | None, devices: frozenset[str], phases: set[str]) -> None:
-        self.column, self._devices, self._phases = column, devices, phases
-        self._held: Sample | None = None
+    column: str | None
+    in_turn: frozenset[str] = frozenset()
 
     def name_of(self, sample: Sample) -> str:
         if self.column is None:
@@ -40,38 +43,14 @@ class Sorter:
         word = sample.words.get(self.column, "")
         return f"{self.column} {word}" if word[:1].isdigit() else word
 
-    def sort(self, found: Iterable[Sample | Remark]) -> Iterator[Sample | Remark]:
-        """Yield each sample with its device as its tag, and a remark for any other device's."""
-        for item in found:
-            if isinstance(item, Remark):
-                yield item
-            elif not self._devices:
-                yield from self._of_one_load(item)
-            elif (name := self.name_of(item)) in self._devices or not name:
-                yield replace(item, tag=name)
-            else:
-                yield Remark(name)
-
-    def _of_one_load(self, sample: Sample) -> Iterator[Sample | Remark]:
-        name, held, self._held = self.name_of(sample), self._held, None
-        if held and self.name_of(held) == name:
-            self._phases.add(name)
-            yield replace(held, tag="")
-        elif held:
-            yield Remark(self.name_of(held), had_readings=True)
-        if name in self._phases or not name:
-            yield replace(sample, tag="")
-        else:
-            self._held = sample
-
 
 @dataclass(frozen=True)
 class Opening:
-    """What a board has printed so far, and the reader and sorter of all that follows."""
+    """What a board has printed so far, and the reader and naming of all that follows."""
 
     found: list[Sample | Remark]
     reader: ColumnReader | LabelReader
-    sorter: Sorter
+    naming: Naming
 
 
 def opening_of(lines: Sequence[Line]) -> tuple[Opening | None, int]:
@@ -86,9 +65,9 @@ def opening_of(lines: Sequence[Line]) -> tuple[Opening | None, int]:
     found = _after_boot([item for line in lines for item in reader.add(line)])
     samples = [item for item in found if isinstance(item, Sample)]
     tags = reader.tags if isinstance(reader, LabelReader) else frozenset()
-    if len(samples) < _OPENING_SAMPLES - 1 or not (sorter := _sorter(samples, tags)):
+    if len(samples) < _OPENING_SAMPLES - 1 or not (naming := _naming(samples, tags)):
         return None, reader.row_count
-    return Opening(list(sorter.sort(found)), reader, sorter), reader.row_count
+    return Opening(found, reader, naming), reader.row_count
 
 
 def _after_boot(found: list[Sample | Remark]) -> list[Sample | Remark]:
@@ -101,14 +80,13 @@ def _after_boot(found: list[Sample | Remark]) -> list[Sample | Remark]:
     return found[first + 1 :]
 
 
-def _sorter(samples: list[Sample], tags: frozenset[str]) -> Sorter | None:
-    """Return the samples' sorter, or None while more could show that devices take turns."""
+def _naming(samples: list[Sample], tags: frozenset[str]) -> Naming | None:
+    """Return the samples' naming, or None while more could show that devices take turns."""
     labels = [] if tags else list(dict.fromkeys(label for s in samples for label in s.words))
     cells = {label: [s.words.get(label, "") for s in samples] for label in labels}
     fields = {label: _field(label, cells[label]) for label in labels}
     labels = [label for label in labels if could_name_devices(fields[label])]
-    # Where mere numbers in turn would be devices, the heading says that it names them.
-    titled = [label for label in labels if _take_turns(fields[label], ["1", "2"] * _ROUNDS, None)]
+    titled = [label for label in labels if is_titled_as_devices(fields[label])]
     times, steps_s = _times(samples), np.diff([sample.host_s for sample in samples])
     is_quick = np.abs(steps_s).min() < _QUICK_STEP_S
     names = [
@@ -118,12 +96,15 @@ def _sorter(samples: list[Sample], tags: frozenset[str]) -> Sorter | None:
     ]
     if not all(map(_are_all_known, [*names, [sample.tag for sample in samples]])):
         return None
-    in_turn = next((k for k in labels if _take_turns(fields[k], cells[k], times)), None)
-    steady = next((label for label in titled if len(set(cells[label])) == 1), None)
-    column = in_turn or (None if any(sample.tag for sample in samples) else steady)
-    uses = Counter(map(Sorter(column, tags, set()).name_of, samples))
-    recurring = {name for name, count in uses.items() if count > 1}
-    return Sorter(column, frozenset(recurring) if in_turn else tags, recurring)
+    if in_turn := next((k for k in labels if _take_turns(fields[k], cells[k], times)), None):
+        uses = Counter(map(Naming(in_turn).name_of, samples))
+        return Naming(in_turn, frozenset(name for name, count in uses.items() if count > 1))
+    if tags or (any(sample.tag for sample in samples) and not titled):
+        return Naming(None, tags)
+    words = [label for label in labels if fields[label].content is Content.TEXT]
+    words.sort(key=lambda label: names_states(fields[label], cells[label]))
+    steady = [label for label in labels if len(set(cells[label])) == 1 and all(cells[label])]
+    return Naming(next(iter(titled + words + steady), None))
 
 
 def _are_all_known(names: list[str]) -> bool:

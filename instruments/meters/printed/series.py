@@ -1,14 +1,13 @@
 """Turns the samples of one device into the events of its channels."""
 
 import math
-from collections import deque
-from collections.abc import Iterator, Sequence
+from collections import Counter, deque
+from collections.abc import Callable, Iterator, Sequence
 from statistics import median
 
 import numpy as np
 
-from joulebyte.configs.meter import MeterSettings
-from joulebyte.core.trace import LOGIC, Kind
+from joulebyte.core.trace import Kind
 from joulebyte.core.warnings import WarningCode
 from joulebyte.instruments.meters.base import Channel, Event, Loss, Stamped, reading
 from joulebyte.instruments.meters.printed.clock import BoardClock
@@ -16,45 +15,56 @@ from joulebyte.instruments.meters.printed.lines import Remark, Sample
 
 _LONG_STEP = 1.5  # in usual steps: halfway to one missing sample
 _ARRIVAL_S = 0.05  # tuned: by how much the host's stamps may be uneven
+_HABIT, _MOST_CHANNELS = 2, 32  # tuned: a label that comes once may be garbled
 
 
 class Series:
-    """One device's `channels`, by label. They are those of the fullest of its `opening` samples."""
+    """One device's `channels`, by label. They begin as those of its fullest `opening` sample.
+
+    `channel_of` returns the channel for a label, its unit and whether it is late, or else None.
+    """
 
     def __init__(
         self,
         opening: Sequence[Sample],
         clock: BoardClock | None,
-        settings: MeterSettings,
-        naming_column: str | None,
+        channel_of: Callable[[str, str | None, bool], Channel | None],
     ) -> None:
         readings = max((sample.readings for sample in opening), key=len)
         self._units = {label: found.unit for label, found in readings.items()}
-        self.channels = {
-            label: _channel(f"{opening[0].tag} {label}".strip(), label, unit, settings)
-            for label, unit in self._units.items()
-            if unit != "s" and label != naming_column
-            if label.lower() != "marker" or settings.uses_marker
-        }
-        self._clock, self._levels = clock, dict[str, bool]()
+        channels = {label: channel_of(label, unit, False) for label, unit in self._units.items()}
+        self.channels = {label: channel for label, channel in channels.items() if channel}
+        self._channel_of, self._new_labels = channel_of, Counter[str]()
+        self.clock, self._levels = clock, dict[str, bool]()
         self._steps_s = deque[float](maxlen=31)
         self._latest: tuple[float, float] | None = None  # the stamp, and the host's time
         self._remarked = self._has_lost = False
 
     def can_take(self, sample: Sample) -> bool:
-        return not self._clock or self._clock.times(sample)
+        is_own = not self.channels.keys().isdisjoint(sample.readings)
+        return is_own and (not self.clock or self.clock.times(sample))
+
+    def widen(self, sample: Sample) -> Iterator[Channel]:
+        """Yield a new channel for each reading that began late, and has recurred."""
+        for label, found in sample.readings.items():
+            if label not in self._units and found.unit in ("A", "V", "W", "J"):
+                self._new_labels[label] += 1
+                is_due = self._new_labels[label] == _HABIT and len(self._units) < _MOST_CHANNELS
+                if is_due and (channel := self._channel_of(label, found.unit, True)):
+                    self._units[label], self.channels[label] = found.unit, channel
+                    yield channel
 
     def note(self, remark: Remark) -> None:
         """Take a line that may stand for lost samples. The board's next time tells for certain."""
         self._remarked = True
-        self._has_lost |= remark.had_readings and not self._clock
+        self._has_lost |= remark.had_readings and not self.clock
 
     def take(self, sample: Sample) -> Iterator[Event]:
-        is_sound = not self._clock or self._clock.advance(sample)
-        at_s = self._clock.elapsed_s if self._clock else sample.host_s
+        is_sound = not self.clock or self.clock.advance(sample)
+        at_s = self.clock.elapsed_s if self.clock else sample.host_s
         if self._latest:
             step_s = at_s - self._latest[0]
-            if not is_sound or self._has_lost or self._is_loss(step_s, not self._clock):
+            if not is_sound or self._has_lost or self._is_loss(step_s, not self.clock):
                 yield from self._losses(self._latest[0], at_s, with_counters=not is_sound)
             else:
                 self._steps_s.append(step_s)
@@ -90,10 +100,3 @@ class Series:
         for channel in self.channels.values():
             if with_counters or channel.kind is not Kind.COUNTER:
                 yield Loss(channel.name, start_s, end_s)
-
-
-def _channel(name: str, label: str, unit: str | None, settings: MeterSettings) -> Channel:
-    is_marker = label.lower() == "marker" or name.lower() == (settings.marker or "").lower()
-    if unit is None and is_marker:
-        return Channel(name, LOGIC, Kind.EDGES)
-    return Channel(name, unit, Kind.COUNTER if unit in ("J", "C") else Kind.SAMPLES)

@@ -14,6 +14,6 @@ def inspect(source: str | Path | Data, **keywords: Unpack[InputKeywords]) -> Ins
     """Return the signals of a recording."""
     with as_files(source, keywords) as (path, given):
         options = AnalysisOptions.parse(InputOptions.parse(given).given)
-        trace = open_recording(path, options).trace
+        trace = open_recording(path, options, all_devices=True).trace
         trace.require_durations()
         return inspect_trace(trace)

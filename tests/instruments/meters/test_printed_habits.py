@@ -179,12 +179,65 @@ def test_a_device_never_gets_anothers_voltage(record):
         record(printed("pump: I={ma:.2f}mA\nfan: I=500mA V=12V\n"), current="pump I")
 
 
-def test_a_device_that_joins_later_is_no_part_of_the_load(record):
-    line = "{ms},1,{ma:.2f},5.00\n"
-    later = dict.fromkeys(range(100, TICKS), line + "{ms},2,500,12\n")
-    result = record(printed(line, "time_ms,channel,current_mA,bus_V\n", later))
-    assert_whole(result)
-    assert "skipped-lines" in codes(result)
+def mean_w(result):
+    return pytest.approx(result.trace.integral_j / result.trace.duration_s, rel=0.01)
+
+
+COLUMN = "time_ms,{},current_mA,bus_V\n"
+PUMP, FAN = "{ms},pump,{ma:.2f},5.00\n", "{ms},fan,500,12\n"
+TAGGED = "pump: I={ma:.2f}mA\npump: V=5V\n", "fan: I=500mA\nfan: V=12V\n"
+ONE, TWO = PUMP.replace("pump", "1"), FAN.replace("fan", "2")
+NAMED = [
+    (COLUMN.format("channel"), ONE, TWO, "channel 1", "channel 2"),
+    (COLUMN.format("what"), PUMP, FAN, "pump", "fan"),
+    ("", *TAGGED, "pump", "fan"),
+    ("", "unit=pump I={ma:.2f}mA V=5V\n", "unit=fan I=500mA V=12V\n", "pump", "fan"),
+]
+
+
+@pytest.mark.parametrize(
+    ("heading", "first", "late", "first_name", "late_name"),
+    [
+        *NAMED,
+        (COLUMN.format("label"), PUMP, FAN, "pump", "fan"),
+        (COLUMN.format("load"), ONE, TWO, "load 1", "load 2"),
+        ("", LABELLED, TAGGED[1], "untagged", "fan"),
+        ("", "CH1: I={ma:.2f}mA V=5V\n", "CH2: I=500mA V=12V\n", "CH1", "CH2"),
+        ("", LABELLED, "Fan current: 500 mA, Fan voltage: 12 V\n", "Current", "Fan"),
+        ("", TAGGED[0] + "led: I=1mA V=3V\n", TAGGED[1], "pump", "fan"),
+    ],
+)
+def test_a_device_may_join_late(record, tmp_path, heading, first, late, first_name, late_name):
+    pieces = printed(first, heading, dict.fromkeys(range(100, TICKS), first + late))
+    if "led" in first:
+        record(pieces, current="pump I")
+    else:
+        with pytest.raises(joulebyte.JoulebyteError, match=rf"{late_name} .* with --current"):
+            record(pieces)
+    found = [joulebyte.analyze(tmp_path / "run", current=name) for name in (first_name, late_name)]
+    assert [one.rows[0].energy_j.value for one in found] == pytest.approx([1.2, 18], rel=0.015)
+
+
+def test_a_device_may_be_named_before_it_begins(record, tmp_path):
+    later = dict.fromkeys(range(100, TICKS), PUMP + FAN)
+    result = record(printed(PUMP, COLUMN.format("rail"), later), current="fan current_mA")
+    assert result.rows[0].energy_j.value == pytest.approx(18, rel=0.01)
+    assert "pump bus_V" in [signal.name for signal in joulebyte.inspect(tmp_path / "run").signals]
+
+
+@pytest.mark.parametrize(("heading", "first", "second", "_", "name"), NAMED)
+def test_devices_in_long_blocks_are_kept_apart(record, tmp_path, heading, first, second, _, name):
+    blocks = dict.fromkeys([*range(100, 200), *range(300, TICKS)], second)
+    with pytest.raises(joulebyte.JoulebyteError, match=rf"{name} .*all rows .* with --current"):
+        record(printed(first, heading, blocks))
+    assert mean_w(joulebyte.analyze(tmp_path / "run", current=name)) == 6
+    assert mean_w(joulebyte.analyze(tmp_path / "run", current="all rows")) == 3.15
+
+
+@pytest.mark.parametrize("title", ["state", "phase", "label", "cipher"])
+def test_labels_in_long_blocks_are_of_one_load(record, title):
+    blocks = dict.fromkeys(range(150, 200), PUMP.replace("pump", "speck"))
+    assert_whole(record(printed(PUMP, COLUMN.format(title), blocks)))
 
 
 @pytest.mark.parametrize(

@@ -7,37 +7,14 @@ from itertools import pairwise
 import numpy as np
 
 from joulebyte.core.columns import Floats, Mask, Numbers
+from joulebyte.instruments.devices.vocabulary import STATE, WORK_TITLE, is_titled_as_devices
 from joulebyte.instruments.table.layout import Content, Field
 
-_DEVICE_TITLE = re.compile(
-    r"(gpu|device|dev|channel|chan|ch|sensor|rail|socket|package|node|host|domain|zone|meter|ina|"
-    r"outlet|plug|port|board|source|card)[ .]?(id|index|idx|name|no|num|number)?|"
-    r"index|id|name|addr(ess)?|uuid|serial|pci\.bus id|hostname"
-)
-# What changes from row to row in one load too: a state, a pin, or a count within the second.
-_STATE_TITLE = re.compile(r"\b(mark(er)?|trig(ger)?|state|status|mode|d\d)\b")
-_COUNT_TITLE = re.compile(r"\b(gpi?o?\d*|pin|busy|seq|sample|tick|tenths?|sub\w*)\b")
-_STATE = re.compile(
-    r"on|off|true|false|high|low|idle|sleep|standby|active|busy|start|begin|stop|end|before|after",
-    re.IGNORECASE,
-)
 _LEVELS = {"0", "1"}, {"rx", "tx"}  # a pin's or a radio's, or else the names of two boards
-_WORK_TITLE = re.compile(
-    r"label|tag|mode|phase|stage|step|task|event|cipher|algo|op(eration)?\b|func|test|case|work"
-)
 _IN_TURN = 0.7  # tuned: the share of rows that keep to the round, which messages may disturb
 _STEADY, _AT_ONCE = 0.25, 0.2  # tuned, as shares of a step: its scatter, and what is no step
 _OFTEN, _ALWAYS = 0.4, 0.9  # tuned, as shares of the rows
 _FEWEST_ROUNDS, _FAR = 3, 3  # tuned
-
-
-def could_name_devices(field: Field) -> bool:
-    """Return whether a column's heading leaves that open."""
-    is_number = field.content is Content.NUMBER and not field.unit and field.unit_index is None
-    is_name = field.content is Content.TEXT or (is_number and not _COUNT_TITLE.search(field.title))
-    return bool(_DEVICE_TITLE.fullmatch(field.title)) or (
-        is_name and not _STATE_TITLE.search(field.title)
-    )
 
 
 def names_devices(field: Field, names: list[str], times: Floats | None, loads: Floats) -> bool:
@@ -56,10 +33,10 @@ def names_devices(field: Field, names: list[str], times: Floats | None, loads: F
     steps = np.abs(np.diff(times)) if times is not None and are_few else None
     have_paces = are_few and times is not None and _have_paces(np.array(names), usual, times)
     at_any_time = steps is not None and _at_any_time(changes, steps)
-    if _DEVICE_TITLE.fullmatch(field.title):
+    if is_titled_as_devices(field):
         return in_rounds >= _IN_TURN or have_paces or at_any_time
     is_text = field.content is Content.TEXT
-    if not are_few or any(map(_STATE.fullmatch, usual)):
+    if not are_few or any(map(STATE.fullmatch, usual)):
         return False
     if not is_text and not all(re.fullmatch(r"\d+(\.0)?", name) for name in usual):
         return False
@@ -74,7 +51,7 @@ def names_devices(field: Field, names: list[str], times: Floats | None, loads: F
     if have_paces and in_rounds < _IN_TURN:
         return True
     are_apart = at_any_time and _keep_levels(changes, loads)
-    return is_text and (take_turns or are_apart) and not _WORK_TITLE.search(field.title)
+    return is_text and (take_turns or are_apart) and not WORK_TITLE.search(field.title)
 
 
 def _in_rounds(names: list[str]) -> float:

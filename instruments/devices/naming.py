@@ -9,14 +9,17 @@ import numpy as np
 import polars as pl
 
 from joulebyte.core.columns import Floats
+from joulebyte.instruments.devices.survey import MOST_DEVICES, NameSurvey, Sharing
+from joulebyte.instruments.devices.turns import names_devices
+from joulebyte.instruments.devices.vocabulary import could_name_devices
 from joulebyte.instruments.table.layout import Content, Field, TableLayout
 from joulebyte.instruments.table.moments import MomentReader
 from joulebyte.instruments.table.numbers import parse_numbers
 from joulebyte.instruments.table.rows import Block
-from joulebyte.instruments.table.turns import could_name_devices, names_devices
 from joulebyte.instruments.table.unit_columns import VALUE_TITLE, unit_of
+from joulebyte.instruments.timing.epochs import is_epoch
+from joulebyte.instruments.timing.time_base import TimeBase
 
-MOST_DEVICES = 64
 _QUANTITIES = {"A": "current", "V": "voltage", "W": "power", "J": "energy", "C": "charge"}
 _Rows = Sequence[list[str]]
 
@@ -33,9 +36,7 @@ def devices_in(layout: TableLayout, time: Field | None = None) -> Devices | None
     """Return the devices, if columns name them in turn or a column holds several quantities."""
     mixed = [f.unit_index for f in layout.fields if f.unit_index is not None and not f.unit]
     units = [layout.fields[index] for index in mixed]
-    taken = {field.unit_index for field in layout.fields} | {time and time.index}
-    free = [f for f in layout.fields if f.index not in taken and could_name_devices(f)]
-    free.sort(key=lambda field: field.content is not Content.TEXT)
+    free = free_fields(layout, [time] if time else [])
     keys = [f for f in free for unit in units[:1] if _names_quantities(layout, f, unit)]
     # One column may name the hosts, and another the GPUs of each.
     while key := _next_key(layout, [f for f in free if f not in keys], keys, units, time):
@@ -43,7 +44,7 @@ def devices_in(layout: TableLayout, time: Field | None = None) -> Devices | None
     if not keys and not units:
         return None
     keys.sort(key=lambda field: field.index)
-    named = [named_by(f, "" if f.content is Content.TEXT else f"{f.name} ") for f in keys]
+    named = list(map(named_by, keys))
 
     def name_of(block: Block) -> pl.Series:
         parts = [devices.of(block) for devices in named]
@@ -57,12 +58,60 @@ def devices_in(layout: TableLayout, time: Field | None = None) -> Devices | None
     return Devices(name_of, (*(devices.fields[0] for devices in named), *units))
 
 
-def named_by(field: Field, prefix: str) -> Devices:
-    """Return the devices that a column names."""
+def named_by(field: Field, prefix: str = "") -> Devices:
+    """Return the devices that a column names. Numbers follow its heading, or else `prefix`."""
+    prefix = prefix or ("" if field.content is Content.TEXT else f"{field.name} ")
     return Devices(
         lambda block: prefix + block.texts[field.index].fill_null("").str.strip_chars(),
         (replace(field, content=Content.TEXT),),
     )
+
+
+def divided(devices: Devices | None, field: Field) -> Devices:
+    """Return the devices that one more column tells apart."""
+    more = named_by(field)
+    if devices is None:
+        return more
+    return Devices(lambda b: more.of(b) + " " + devices.of(b), (*more.fields, *devices.fields))
+
+
+def free_fields(layout: TableLayout, used: Sequence[Field]) -> list[Field]:
+    """Return the columns that could name devices, those of words first."""
+    taken = {field.unit_index for field in layout.fields} | {field.index for field in used}
+    free = [f for f in layout.fields if f.index not in taken and could_name_devices(f)]
+    return sorted(free, key=lambda field: field.content is not Content.TEXT)
+
+
+class TableSurvey:
+    """Follows the columns `free` through all rows, for devices that sampled rows do not show."""
+
+    def __init__(self, layout: TableLayout, time: TimeBase, free: Sequence[Field]) -> None:
+        self._time, self._load = time, _load_field(layout)
+        self._free, self._surveys = free, list[NameSurvey]()
+
+    def add(self, block: Block) -> None:
+        if not self._free or (self._surveys and not any(s.is_open for s in self._surveys)):
+            return
+        stamps = self._time.field
+        times = self._time.times_s(block.values) if stamps else None
+        if not self._surveys:
+            is_moment = stamps is not None and stamps.content is Content.MOMENT
+            is_dated = is_moment or (times is not None and is_epoch(times[0]))
+            self._surveys = [NameSurvey(field, is_dated) for field in self._free]
+        loads = block.values.get(self._load.index) if self._load else None
+        loads = np.full(len(block.lines), np.nan) if loads is None else loads
+        for survey in self._surveys:
+            if survey.is_open:
+                index = survey.field.index
+                is_text = index in block.texts
+                survey.add(
+                    block.texts[index] if is_text else pl.Series(block.values[index]), times, loads
+                )
+
+    def findings(self) -> list[tuple[Field, Sharing]]:
+        """Return the columns that name devices."""
+        found = ((survey.field, survey.sharing()) for survey in self._surveys)
+        return [(field, sharing) for field, sharing in found if sharing is not Sharing.ONE_LOAD]
 
 
 def _next_key(
@@ -108,12 +157,21 @@ def _timed(rows: _Rows, time: Field | None, decimal: str) -> tuple[_Rows, Floats
 
 def _loads(rows: _Rows, layout: TableLayout) -> Floats:
     """Return the readings of the column that is likeliest to be the load, or else NaN."""
-    for field in layout.fields:
-        is_load = field.unit.base in "AWJ" if field.unit else VALUE_TITLE.fullmatch(field.title)
-        if is_load and field.content is Content.NUMBER:
-            cells = pl.Series([_cell(row, field) for row in rows], dtype=pl.String)
-            return parse_numbers(cells, layout.decimal, field.unit)[0]
+    if field := _load_field(layout):
+        cells = pl.Series([_cell(row, field) for row in rows], dtype=pl.String)
+        return parse_numbers(cells, layout.decimal, field.unit)[0]
     return np.full(len(rows), np.nan)
+
+
+def _load_field(layout: TableLayout) -> Field | None:
+    """Return the column that is likeliest to be the load. Volts may lie across a shunt."""
+    ranks = {"A": 0, "W": 0, None: 0, "J": 1, "V": 2}
+    bases = {
+        field: field.unit.base if field.unit else None
+        for field in layout.fields
+        if field.content is Content.NUMBER and (field.unit or VALUE_TITLE.fullmatch(field.title))
+    }
+    return min((f for f in bases if bases[f] in ranks), key=lambda f: ranks[bases[f]], default=None)
 
 
 def _names_quantities(layout: TableLayout, field: Field, unit: Field) -> bool:

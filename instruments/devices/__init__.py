@@ -1,0 +1,1 @@
+"""Keeps apart the devices that one log holds."""

@@ -1,0 +1,60 @@
+"""The headings and words that tell a column of devices from one of a load's states."""
+
+import re
+from collections.abc import Iterable
+
+from joulebyte.instruments.table.layout import Content, Field
+
+_DEVICE = (
+    r"gpu|device|dev|channel|chan|ch|sensor|rail|socket|package|node|host|domain|zone|meter|ina|"
+    r"outlet|plug|port|board|card|entity|machine|appliance|circuit|dut"
+)
+_ADDRESS = r"(\w+ )?(addr(ess)?|uuid|mac)|serial( no| number)?|pci\.bus id|hostname"
+_NUMBERED = rf"(\w+ )?({_DEVICE})[ .]?(id|index|idx|name|no|num|number)|{_ADDRESS}"
+NUMBERED_TITLE, DEVICE_TITLE = re.compile(_NUMBERED), re.compile(f"{_DEVICE}|{_NUMBERED}")
+# These name devices whose rows mingle. Over long blocks, they may as well name runs.
+LOOSE_TITLE = re.compile(r"index|id|name|source[ .]?(id|index|idx|name|no|num|number)?")
+# What changes from row to row in one load too: a state, a pin, or a count within the second.
+_STATE_TITLE = re.compile(r"\b(mark(er)?|trig(ger)?|state|status|mode|d\d)\b")
+_COUNT_TITLE = re.compile(r"\b(gpi?o?\d*|pin|busy|seq|sample|tick|tenths?|sub\w*)\b")
+WORK_TITLE = re.compile(
+    r"label|tag|mode|phase|stage|step|task|event|cipher|algo|op(eration)?\b|func|test|case|work"
+)
+# Headings of what stays for a while in one load's log.
+_SPELL_TITLE = re.compile(
+    r"activ|action|comment|note|remark|descr|message|msg|annot|scenario|bench|\bapp\b|applicat|"
+    r"\brun|config|setting|range|region|section|day|date|month|level|governor|profile|process|"
+    r"program|job|experiment|condition|trial|method|library|impl|cycle|flag|state|health|tariff|"
+    r"zustand|[eé]tat|estado"
+)
+STATE = re.compile(
+    r"on|off|true|false|high|low|idle|sleep|standby|active|busy|start|begin|stop|end|before|after",
+    re.IGNORECASE,
+)
+_SPELL = re.compile(
+    rf"({STATE.pattern}|yes|no|ok|none|up|down|tx|rx|wait|send|sent|recv|receiv|transmit|listen|"
+    r"scan|connect|run|boot|init|setup|wake|awake|deep|rest|pause|warm(up)?|cool(down)?|base(line)?|"
+    r"work|comput|train|infer(ence)?|read|writ|(dis)?charg|full|normal|(en|de)c(rypt(ion)?)?|hash|"
+    r"sign|verify|key(gen|setup)?|handshake|aes|ascon|x?chacha|sha|rsa|ecd(sa|h)|tls)"
+    r"(e|ed|n?ing|ting)?(?![a-z])",
+    re.IGNORECASE,
+)
+
+
+def is_titled_as_devices(field: Field) -> bool:
+    return bool(DEVICE_TITLE.fullmatch(field.title) or LOOSE_TITLE.fullmatch(field.title))
+
+
+def could_name_devices(field: Field) -> bool:
+    """Return whether a column's heading leaves that open."""
+    is_number = field.content is Content.NUMBER and not field.unit and field.unit_index is None
+    is_name = field.content is Content.TEXT or (is_number and not _COUNT_TITLE.search(field.title))
+    return is_titled_as_devices(field) or (is_name and not _STATE_TITLE.search(field.title))
+
+
+def names_states(field: Field, names: Iterable[str]) -> bool:
+    """Return whether the heading, or one of the names, is that of what a load does for a while."""
+    if DEVICE_TITLE.fullmatch(field.title):
+        return False
+    is_titled = WORK_TITLE.search(field.title) or _SPELL_TITLE.search(field.title)
+    return bool(is_titled) or any(map(_SPELL.match, names))
