@@ -25,7 +25,7 @@ _SPELL_TITLE = re.compile(
     r"activ|action|comment|note|remark|descr|message|msg|annot|scenario|bench|\bapp\b|applicat|"
     r"\brun|config|setting|range|region|section|day|date|month|level|governor|profile|process|"
     r"program|job|experiment|condition|trial|method|library|impl|cycle|flag|state|health|tariff|"
-    r"zustand|[eé]tat|estado"
+    r"plugged|charging|zustand|[eé]tat|estado"
 )
 STATE = re.compile(
     r"on|off|true|false|high|low|idle|sleep|standby|active|busy|start|begin|stop|end|before|after",
@@ -34,7 +34,8 @@ STATE = re.compile(
 _SPELL = re.compile(
     rf"({STATE.pattern}|yes|no|ok|none|up|down|tx|rx|wait|send|sent|recv|receiv|transmit|listen|"
     r"scan|connect|run|boot|init|setup|wake|awake|deep|rest|pause|warm(up)?|cool(down)?|base(line)?|"
-    r"work|comput|train|infer(ence)?|read|writ|(dis)?charg|full|normal|(en|de)c(rypt(ion)?)?|hash|"
+    r"work|comput|train|infer(ence)?|read|writ|(dis)?charg|(un)?plugged|"
+    r"full|normal|(en|de)c(rypt(ion)?)?|hash|"
     r"sign|verify|key(gen|setup)?|handshake|aes|ascon|x?chacha|sha|rsa|ecd(sa|h)|tls)"
     r"(e|ed|n?ing|ting)?(?![a-z])",
     re.IGNORECASE,

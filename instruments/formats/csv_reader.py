@@ -9,6 +9,7 @@ from joulebyte.instruments.source import Source
 from joulebyte.instruments.table.calls import read_calls
 from joulebyte.instruments.table.samples import read_samples, with_given_units
 from joulebyte.instruments.table.short_clocks import with_short_clocks
+from joulebyte.instruments.table.split_numbers import with_numbers_joined
 from joulebyte.instruments.table.unit_columns import with_unit_columns
 from joulebyte.instruments.timing.time_base import duration_field
 
@@ -18,6 +19,7 @@ def recognises(source: Source) -> bool:
 
 
 def read(source: Source, options: FileOptions) -> Trace:
+    source = with_numbers_joined(source) if options.decimal == "," else source
     layout = with_given_units(with_unit_columns(layout_of(source, options.decimal)), options)
     layout = with_short_clocks(layout, options)
     if duration := duration_field(source.path, layout, options):

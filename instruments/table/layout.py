@@ -173,7 +173,12 @@ def find_layout(source: Source, decimal: str | None = None, separator: str = "")
     if names and separator == "," and len(names) < len(contents) and names[0] and not has_grown:
         raise InputError(
             f"{source.path}, line {first + 1}: {len(contents)} cells are under {len(names)} "
-            "headings. If commas are decimal marks too, save it with semicolons between cells."
+            "headings. If commas are decimal marks too, "
+            + (
+                "save it with semicolons between cells."
+                if decimal
+                else "give --decimal , to say so."
+            )
         )
     fields = _fields(names, units, contents, body[0])
     more = [split_line(line, separator) for line in _sample_of_body(appended)]

@@ -16,6 +16,7 @@ _MOST_STEPS_AT_A_WRAP = 100  # tuned
 _WITHIN_BUNCH_S, _BETWEEN_BUNCHES_S, _MOST_ROWS = 5e-4, 0.3, 512
 _SMOOTHED_BUNCHES = 16  # tuned
 _MOST_STALLED_ROWS = 10  # tuned: how many rows' time a host may stall, with nothing lost
+_ON_TIME, _MOST_LATE = 0.1, 0.05  # tuned: shares of a step, and of the rows
 _LONE_PAUSE = 4  # tuned: how many times any other step a pause must be, to stand alone
 _MOST_SKIPPED_S = 3.5  # tuned: stamps in whole seconds may skip two
 
@@ -62,6 +63,25 @@ def longest_rounded_step_s(clock: StampedClock, is_dated: bool) -> float | None:
     between = np.diff(np.flatnonzero(ticks.round() == 2))
     is_steady = len(between) > 2 and np.ptp(between) <= max(1, 0.3 * np.median(between))
     return 2.5 * clock.period_s if is_steady else None
+
+
+def without_stalls(clock: StampedClock) -> RegularClock | None:
+    """Return an even clock, if a logger stalls now and then and makes up each row that it owes.
+
+    A lost row would leave all later stamps late.
+    """
+    column, period_s, count = clock.column, clock.period_s, len(clock.column)
+    if not any((np.diff(part) < _ON_TIME * period_s).any() for part in excerpts(column)):
+        return None  # no row is made up
+    line = RegularClock(float(column[count - 1 :][0]) - (count - 1) * period_s, period_s)
+    late_rows = 0
+    for first in range(0, count, CHUNK_SIZE):
+        part = column[first : first + CHUNK_SIZE]
+        delays = (part - line.stamps(first, first + len(part))) / period_s
+        if not -_ON_TIME <= delays.min() <= delays.max() <= _MOST_STALLED_ROWS:
+            return None
+        late_rows += np.count_nonzero(delays > _ON_TIME)
+    return line if late_rows <= _MOST_LATE * count else None
 
 
 def without_lone_pause(clock: StampedClock) -> StampedClock:

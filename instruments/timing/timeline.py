@@ -22,6 +22,7 @@ from joulebyte.instruments.timing.stamps import (
     spread_shared,
     with_prompt_slowdowns,
     without_lone_pause,
+    without_stalls,
 )
 
 # Tuned: a pause that is shorter, in seconds or in steps, is a loss within one recording.
@@ -144,6 +145,9 @@ def _make_clock(
     misfits_s = (np.abs(part - line.stamps(at, at + len(part))).max() for at, part in parts)
     if all(misfit_s <= 0.01 * line.period_s for misfit_s in misfits_s):
         return line, []
+    if is_sampled and (caught_up := without_stalls(clock)):
+        cause = "The logger stalls at times and catches up. Its rows are taken to be evenly spaced."
+        return caught_up, [WarningCode.TIME_STAMPS.warn(cause)]
     is_coarse = np.mean(np.concatenate([np.diff(part) for part in excerpts(stamps)]) == 0) > 0.25
     if not is_coarse and (longest_s := longest_rounded_step_s(clock, is_dated)):
         return replace(clock, gap_beyond_s=longest_s), []

@@ -142,3 +142,29 @@ def test_a_tagged_sensor_may_join_late(analyzed, first):
     lines = [line] * 400 + [line, "fan: Power: 1 W"] * 50
     found = [joules(analyzed(lines, rate=1, power=name)) for name in (first or "untagged", "fan")]
     assert found == [2700, 50]
+
+
+@pytest.mark.parametrize("lost", [[], [100], [295]])
+def test_a_logger_that_stalls_and_catches_up_has_lost_only_what_it_skips(analyzed, lost):
+    stamps = [max(k, 3) if k < 200 else max(k, 204) for k in range(300) if k not in lost]
+    result = analyzed(["time_ms,power_W", *(f"{ms},2" for ms in stamps)])
+    assert [row.energy_j.value for row in result.rows] == pytest.approx([] if lost else [0.6])
+
+
+@pytest.mark.parametrize(
+    ("heading", "row", "expected"),
+    [
+        ("time,power_W", "09:00:0{},2,5", 20),
+        ("time_s,voltage_V,current_A", "{},0,4,0,0,25", 8),
+    ],
+)
+def test_a_comma_may_be_both_separator_and_decimal_mark(analyzed, heading, row, expected):
+    lines = [heading, *map(row.format, range(8))]
+    with pytest.raises(joulebyte.JoulebyteError, match="give --decimal ,"):
+        analyzed(lines)
+    assert joules(analyzed(lines, decimal=",")) == expected
+
+
+def test_commas_that_could_pair_either_way_are_refused(analyzed):
+    with pytest.raises(joulebyte.JoulebyteError, match="line 2: cannot tell which commas"):
+        analyzed(["time_s,power_W", *(f"{k},2,5" for k in range(8))], decimal=",")

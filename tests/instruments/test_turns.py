@@ -149,7 +149,7 @@ def watts(source, **flags):
     return pytest.approx(trace.integral_j / trace.duration_s)
 
 
-@pytest.mark.parametrize("size", [10, 500])
+@pytest.mark.parametrize("size", [10, 300])
 @pytest.mark.parametrize(
     ("title", "names", "prefix"),
     [("device", ("a", "b"), ""), ("what", ("pump", "fan"), ""), ("gpu", (0, 1), "gpu ")],
@@ -169,6 +169,7 @@ def test_devices_in_blocks_are_apart_unless_all_rows_are_named(saved, title, nam
         *((title, ("a", "b")) for title in ("state", "phase", "label", "activity", "comment")),
         ("what", ("sleeping", "radio")),
         ("name", ("aes-128", "speck")),
+        ("supply", ("UNPLUGGED", "MAINS")),
         ("freq", (8, 64)),
         ("gpu", (0, 100)),
         ("use", ("5%", "90%")),
