@@ -6,12 +6,12 @@ import numpy as np
 
 from joulebyte.core.columns import Floats, LazyColumn, excerpts
 from joulebyte.core.errors import InputError
-from joulebyte.core.trace import Kind, Signal
+from joulebyte.core.trace import LOAD_FLAGS, Kind, Signal
 from joulebyte.core.units import format_quantity
 
 _LEAST_MAINS_V = 85  # the low end of the range that universal supplies take
 _MOST_APART = 0.1  # tuned: well beyond what shunt drops and unaligned readings explain
-_FLAGS = {"A": "--current", "W": "--power", "J": "--counter"}
+_MOST_APART_IF_SUMMED = 0.01  # tuned: nothing but a wrong step explains more
 _PIECES = 4
 
 
@@ -48,15 +48,31 @@ def require_agreement(loads: Sequence[Signal], voltage: Signal | float | None) -
         watts = np.abs([ours[used].sum(), theirs[used].sum()]) / seconds
         # Readings may be rounded, and one column may be a row ahead of the other.
         slack_w = our_step + their_step + 2 * np.abs(ours[used]).max() / seconds
-        if watts.min() > 0 and np.ptp(watts) > _MOST_APART * watts.max() + slack_w:
+        most_apart = _MOST_APART_IF_SUMMED if _is_summed(first, other, steps_s) else _MOST_APART
+        if watts.min() > 0 and np.ptp(watts) > most_apart * watts.max() + slack_w:
             claims = (
-                f"{format_quantity(w, 'W')} by {_FLAGS[s.unit or '']} '{s.name}'"
+                f"{format_quantity(w, 'W')} by --{LOAD_FLAGS[s.unit or '']} '{s.name}'"
                 for s, w in zip((first, other), watts, strict=True)
             )
             raise InputError(
                 f"The channels disagree: the mean power is {', and '.join(claims)}. "
                 "Give the one that you trust."
             )
+
+
+def _is_summed(counter: Signal, power: Signal, steps_s: Floats) -> bool:
+    """Return whether a script made the counter, as power × a fixed step that the rows lack."""
+    if counter.kind is not Kind.COUNTER or power.unit != "W":
+        return False
+    rises, watts = np.diff(_sample(counter)), _sample(power)[1:]
+    used = (rises > 0) & (watts > 0) & (steps_s > 0)
+
+    def scatter(values: Floats) -> float:
+        return float(np.quantile(np.abs(values / np.median(values) - 1), 0.9))
+
+    return bool(used.any()) and (
+        scatter(rises[used] / watts[used]) < _MOST_APART_IF_SUMMED < scatter(steps_s[used]) / 2
+    )
 
 
 def _sample(signal: Signal) -> Floats:

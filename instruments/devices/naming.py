@@ -11,7 +11,7 @@ import polars as pl
 from joulebyte.core.columns import Floats
 from joulebyte.instruments.devices.survey import MOST_DEVICES, NameSurvey, Sharing
 from joulebyte.instruments.devices.turns import names_devices
-from joulebyte.instruments.devices.vocabulary import could_name_devices
+from joulebyte.instruments.devices.vocabulary import DEVICE_TITLE, could_name_devices
 from joulebyte.instruments.table.layout import Content, Field, TableLayout
 from joulebyte.instruments.table.moments import MomentReader
 from joulebyte.instruments.table.numbers import parse_numbers
@@ -128,7 +128,13 @@ def _next_key(
             quantities = (_quantity(_cell(row, unit)) for unit in units)
             groups[*(_cell(row, key) for key in keys), *quantities].append(row)
         for rows in groups.values():
-            varied = [f for f in free if 1 < len({_cell(row, f) for row in rows}) < len(rows)]
+            counts = {f: len({_cell(row, f) for row in rows}) for f in free}
+            if time and 1 < len(rows) == len(stretch) and len({_cell(r, time) for r in rows}) == 1:
+                # The table is one look at each device.
+                titled = (f for f in free if DEVICE_TITLE.fullmatch(f.title))
+                if key := next((f for f in titled if counts[f] == len(rows)), None):
+                    return key
+            varied = [f for f in free if 1 < counts[f] < len(rows)]
             timed, times = _timed(rows, time, layout.decimal) if varied else (rows, None)
             loads = _loads(timed, layout) if varied else np.empty(0)
             for field in varied:

@@ -17,6 +17,7 @@ MOST_DEVICES = 64
 ALL_ROWS = "all rows"  # the name of the one load that devices in blocks may also be
 _EXCERPT_ROWS, _FEWEST_EXCERPT_ROWS, _MOST_EXCERPTS = 240, 24, 8  # tuned
 _FEWEST_ROWS = 3  # tuned: a rarer name may be a garbled one
+_QUANTITY = re.compile(r"[-+]?\d*[.,]?\d+(e[-+]?\d+)? ?\D{0,4}")  # unlike 0x40 or 10.0.0.1
 _NAMED, _GOING_BACK = 0.7, 0.25  # tuned: shares of the rows, and of the changes of name
 _APART, _STANDARD_ERRORS = 0.01, 4  # tuned: by how much two names' mean loads must differ
 _MOST_UNTITLED_NUMBER = 16  # tuned: a larger one under `gpu` may be its use or its temperature
@@ -85,10 +86,11 @@ class NameSurvey:
         usual = [name for name, own in self._names.items() if own.sums[0] >= _FEWEST_ROWS]
         if sum(self._names[name].sums[0] for name in usual) < _NAMED * self._rows:
             return Sharing.ONE_LOAD
-        title, is_text = self.field.title, not any(name[0] in "+-.0123456789" for name in usual)
+        title, is_text = self.field.title, not any(map(_QUANTITY.fullmatch, usual))
+        are_words = is_text or title.rpartition(" ")[2] in ("id", "name")  # or stand for some
         is_titled = vocabulary.is_titled_as_devices(self.field)
         are_states = vocabulary.names_states(self.field, usual)
-        if len(usual) > 1 and self._overlap(is_sure=(is_titled or is_text) and not are_states):
+        if len(usual) > 1 and self._overlap(is_sure=(is_titled or are_words) and not are_states):
             return Sharing.AT_ONCE
         are_few = all(re.fullmatch(r"\d+", n) and int(n) < _MOST_UNTITLED_NUMBER for n in usual)
         are_names = is_text or are_few or self.field.content is Content.TEXT
@@ -97,7 +99,7 @@ class NameSurvey:
         ):
             are_devices = len(usual) > 1 or self._differ(list(self._names))
         else:
-            are_devices = (is_text or title == "id") and not are_states and self._differ(usual)
+            are_devices = are_words and not are_states and self._differ(usual)
         return Sharing.IN_BLOCKS if are_devices else Sharing.ONE_LOAD
 
     def _keep_excerpt(

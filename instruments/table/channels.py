@@ -15,7 +15,9 @@ from joulebyte.instruments.table.rows import Block
 
 _PINS = re.compile(r"D0\s*-\s*D7", re.IGNORECASE)
 # Columns of 0 and 1 that tell of the meter or the battery, and mark no work.
-_STATUS = re.compile(r"(math )?(overflow|ovf)|cnvr|ready|alert|valid|error|(is )?charging|plugged")
+_STATUS = re.compile(
+    r"(math )?(overflow|ovf)|cnvr|ready|alert|valid|error|(is )?(charging|plugged( in)?)"
+)
 # Columns of ON and OFF that tell of a smart plug's relay.
 _RELAY = re.compile(r"(\w+ )?status|(relay|switch|plug|outlet|power)( state)?")
 _HIGH, _LOW = ("true", "high", "on", "h"), ("false", "low", "off", "l")

@@ -159,7 +159,9 @@ def find_layout(source: Source, decimal: str | None = None, separator: str = "")
     names, units = _headings(lines[:first], separator, contents)
     if _lacks_heading_of_stamps(names, contents):
         names, units = ["time", *names], units and ["", *units]
-    if len(preamble) > 1 and len(names) > 1 and _is_value(names[1]) and not units:
+    later_cells = zip(names[1:], contents[1:], strict=False)
+    second = next((name for name, content in later_cells if content is not Content.TEXT), "")
+    if len(preamble) > 1 and _is_value(second) and not units:
         raise InputError(
             f"{source.path}, line {first}: {names[0][:40]!r} is not a number. Correct the cell."
         )

@@ -127,7 +127,8 @@ def _stamp_fields(layout: TableLayout, chosen: Field | None) -> list[Field]:
     dates = [field for field in fields if field.content is Content.MOMENT]
     epochs = [f for f in titled if f.unit is None and _epoch_unit_s(layout, f)]
     fractions = [_fraction_of(layout, field) for field in (*dates, *epochs, *timers)]
-    found = [*(field for field in timers if field in titled), *epochs, *dates, *timers]
+    running = (f for f in timers if f in titled and not (dates and _stands_still(layout, f)))
+    found = [*running, *epochs, *dates, *timers]
     return [field for field in found if chosen or field not in fractions]
 
 
@@ -136,6 +137,12 @@ def _turns(layout: TableLayout, field: Field) -> tuple[int, int]:
     steps = np.diff(layout.numbers(field))
     rarer, usual = sorted((int(np.sum(steps > 0)), int(np.sum(steps < 0))))
     return rarer, usual
+
+
+def _stands_still(layout: TableLayout, field: Field) -> bool:
+    """Return whether a column seldom moves in the sampled rows, as a lap's milliseconds do."""
+    steps = np.diff(layout.numbers(field))
+    return bool(len(steps)) and bool(np.mean(steps != 0) < _MOST_CHANGES)
 
 
 def _runs_one_way(layout: TableLayout, field: Field) -> bool:

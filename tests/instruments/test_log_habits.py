@@ -168,3 +168,25 @@ def test_a_comma_may_be_both_separator_and_decimal_mark(analyzed, heading, row, 
 def test_commas_that_could_pair_either_way_are_refused(analyzed):
     with pytest.raises(joulebyte.JoulebyteError, match="line 2: cannot tell which commas"):
         analyzed(["time_s,power_W", *(f"{k},2,5" for k in range(8))], decimal=",")
+
+
+def test_a_laps_milliseconds_are_no_stamps_beside_a_date(analyzed):
+    rows = [f"2026/01/01,9:{k:02}:00,0:01:00,{900 * (k == 30)},2" for k in range(50)]
+    assert joules(analyzed(["Date,Time,Laptime,Laptime(ms),P(W)", *rows])) == 6000
+
+
+def test_a_chargers_plug_is_no_marker(analyzed):
+    rows = [f"{k},2,{10 <= k < 20}" for k in range(30)]
+    assert joules(analyzed(["time_s,power_W,plugged_in", *rows])) == 60
+
+
+def test_a_counter_summed_at_another_step_than_the_rows_is_not_trusted(analyzed):
+    lines = ["time_s,power_W,energy_J", *(f"{16 * k // 3},2,{10 * k}" for k in range(300))]
+    with pytest.raises(joulebyte.JoulebyteError, match=r"disagree.*--counter.*--power"):
+        analyzed(lines)
+    assert analyzed(lines, power="power_W").trace.integral_j == pytest.approx(3200, rel=0.001)
+
+
+def test_a_damaged_first_stamp_is_named_beside_a_column_of_words(analyzed):
+    with pytest.raises(joulebyte.JoulebyteError, match="line 2: '#DIV/0!' is not a number"):
+        analyzed(["time_s,phase,power_W", *(f"{k or '#DIV/0!'},a,2" for k in range(8))])

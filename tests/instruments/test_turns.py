@@ -149,10 +149,15 @@ def watts(source, **flags):
     return pytest.approx(trace.integral_j / trace.duration_s)
 
 
-@pytest.mark.parametrize("size", [10, 300])
+@pytest.mark.parametrize(("saved", "size"), [("csv", 10), ("frame", 300)], indirect=["saved"])
 @pytest.mark.parametrize(
     ("title", "names", "prefix"),
-    [("device", ("a", "b"), ""), ("what", ("pump", "fan"), ""), ("gpu", (0, 1), "gpu ")],
+    [
+        ("device", ("a", "b"), ""),
+        ("what", ("pump", "fan"), ""),
+        ("src", ("0x40", "10.0.0.2"), ""),
+        ("gpu", (0, 1), "gpu "),
+    ],
 )
 def test_devices_in_blocks_are_apart_unless_all_rows_are_named(saved, title, names, prefix, size):
     source = saved(f"time_s,power_W,{title}", in_blocks(names, size))
@@ -175,6 +180,7 @@ def test_devices_in_blocks_are_apart_unless_all_rows_are_named(saved, title, nam
         ("use", ("5%", "90%")),
     ],
 )
+@pytest.mark.parametrize("saved", ["csv"], indirect=True)
 def test_states_in_blocks_are_of_one_load(saved, title, names):
     assert joules(saved(f"time_s,power_W,{title}", in_blocks(names, 50))) == 7800
 
@@ -204,6 +210,7 @@ def test_a_device_may_join_after_megabytes(tmp_path):
     ("title", "start_s", "batch"),
     [("device", 0, 600), ("topic", 0, 600), ("label", 1.7e9, 600), ("label", 0, 100)],
 )
+@pytest.mark.parametrize("saved", ["frame"], indirect=True)
 def test_rows_may_be_sorted_by_device(saved, title, start_s, batch, direction):
     rows = [(start_s + k, load, name) for load, name in ((2, "a"), (50, "b")) for k in range(600)]
     rows.sort(key=lambda row: ((row[0] - start_s) // batch, row[2]))
@@ -221,6 +228,7 @@ def test_labelled_runs_on_a_timer_that_starts_again_are_sessions(saved):
 
 @pytest.mark.parametrize("flags", [{}, {"voltage": "voltage_V"}])
 @pytest.mark.parametrize("name", ["b", "b current_mA"])
+@pytest.mark.parametrize("saved", ["csv"], indirect=True)
 def test_a_devices_current_takes_its_own_voltage_and_marker(saved, name, flags):
     rows = [(k, "a", 100, 5, 0) for k in range(30)]
     rows += [(k, "b", 500, 12, int(10 <= k < 15)) for k in range(30)]
@@ -247,3 +255,8 @@ def test_each_device_has_its_own_sessions(saved):
     source = saved("time_s,power_W,device", sorted(rows))
     rows = [joulebyte.analyze(source, power=name).rows for name in "ab"]
     assert [[row.energy_j.value for row in own] for own in rows] == [[100, 100], [550]]
+
+
+def test_one_look_at_each_device_is_no_series(saved):
+    source = saved("time_s,sensor_name,power_W", [(0, "package", 17), (0, "cores", 15)])
+    assert joules(source, rate=1, power="cores") == 15
