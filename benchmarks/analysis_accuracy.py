@@ -13,7 +13,7 @@ sys.path.insert(0, str(ROOT / "tests" / "support"))
 
 from hard_cases import CASES  # noqa: E402
 from outside import SHARED  # noqa: E402
-from random_benches import outcomes, scores  # noqa: E402
+from random_benches import RESPONSES, outcomes, scores  # noqa: E402
 from random_wakeups import random_wakeups  # noqa: E402
 from rigs import VOLTS  # noqa: E402
 
@@ -78,30 +78,21 @@ def benches(title, count, by_kind=False, **choices):
     )
 
 
-def phases(title, count, **choices):
-    found, apart = [], 0.0
-    for seed in range(FIRST_SEED, FIRST_SEED + count):
-        wakeups = random_wakeups(seed, **choices)
+def wake_ups(title, count, **choices):
+    """Show the phases and the whole windows of `count` wake-ups behind each kind of response."""
+    parts, wholes, apart = [], [], 0.0
+    for number, response in enumerate(RESPONSES * count):
+        # Half of those that are surrounded have flat phases over plain noise.
+        faults = not choices or number // len(RESPONSES) % 2 == 0
+        wakeups = random_wakeups(FIRST_SEED + number, response, faults, **choices)
         result = wakeups.analyze()
-        found += [(wakeups.kinds, *outcome) for _, *outcome in wakeups.outcomes(result)]
-        whole, *parts = (row.energy_j.value * row.calls for row in result.rows)
-        apart = max(apart, abs(sum(parts) / whole - 1))
-    show(f"The phases of {count} simulated wake-ups, {title}", found, by_kind=not choices)
+        for found, labels in ((parts, None), (wholes, ["wake"])):
+            found += [({response}, *outcome) for _, *outcome in wakeups.outcomes(result, labels)]
+        whole, *rows = (row.energy_j.value * row.calls for row in result.rows if row.energy_j)
+        apart = max(apart, abs(sum(rows) / whole - 1) if rows else 0)
+    show(f"The phases of simulated wake-ups, {title}", parts, by_kind=True)
+    show("Their whole windows", wholes, by_kind=True)
     print(f"The parts add up to the whole within {apart:.0e} of it.")
-
-
-def both_phases():
-    phases("behind one lag and with noise", 50, response="one lag", faults=False)
-    phases("behind any response and over any background", 50)
-
-
-def surrounded(count=100):
-    found = []
-    for seed in range(FIRST_SEED, FIRST_SEED + count):
-        wakeups = random_wakeups(seed, faults=seed % 2 == 0, is_surrounded=True)
-        ((_, *outcome),) = wakeups.outcomes(wakeups.analyze(), ["wake"])
-        found.append((wakeups.kinds, *outcome))
-    show("Whole wake-ups with phases inside and other work around", found, by_kind=False)
 
 
 if __name__ == "__main__":
@@ -111,8 +102,8 @@ if __name__ == "__main__":
         "benches": lambda: benches("Simulated random benches", 1000, by_kind=True),
         "wake-ups": lambda: benches("The same inside a wake-up", 150, wake=True),
         "slow": lambda: benches("The same with a tail that outlasts the pause", 200, slow=True),
-        "phases": both_phases,
-        "surrounded": surrounded,
+        "phases": lambda: wake_ups("over any background", 30),
+        "surrounded": lambda: wake_ups("with other work around", 20, is_surrounded=True),
     }
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -19,7 +19,7 @@ from joulebyte.core.warnings import ResultWarning, WarningCode
 from joulebyte.core.window import UNMARKED_LABEL, Case
 
 # The outer row's errors that grow with a phase's energy, and those that grow with its time. The
-# others arise at the window's own edges, and go to the unmarked rest.
+# others arise at the window's own edges, and go to the unmarked rest as far as it can hold them.
 _BY_ENERGY, _BY_TIME = ("gain", "shunt", "voltage", "burden"), ("offset", "resolution", "floor")
 _OF_IDLE = ("idle", "reading")
 # All tuned.
@@ -175,12 +175,14 @@ class PhaseRows:
         is_outer, total_j = self._is_outer(part), abs(whole.value) * (self._outer.calls or 1)
         times_s = (self._own_s if part.is_rest else self._all_s)[part.marks]
         of_time = times_s.sum() / self._all_s[self._nesting.levels[0]].sum()
-        errors_j = {}
+        errors_j, rest_j = {}, max(self._own_j[self._nesting.levels[0]].sum(), 0)
         for name, size in whole.systematic.items():
             if name in _BY_TIME or (is_net and name in _OF_IDLE and not is_outer):
                 errors_j[name] = size * total_j * of_time
             elif is_outer and not _is_by_energy(name):
                 errors_j[name] = size * total_j
+            elif not _is_by_energy(name) and (beyond_j := abs(size) * total_j - rest_j) > 0:
+                errors_j[name] = math.copysign(beyond_j * of_time, size)
         if is_outer and (overhead_j := self._stated_overhead_j(whole, is_net)):
             values_j -= overhead_j * self._calls[part.marks]
             errors_j["overhead"] = (whole.random or 0) * (self._outer.calls or 1)
@@ -192,8 +194,7 @@ class PhaseRows:
         if is_outer:  # it is what the phases leave of the window
             inner = self._segments.kinds[self._segments.leaves[1]]
             counts -= _sums(inner, self._parts, len(counts))
-        variance = float(counts @ split.misfit_j2 @ counts)
-        variance += (TWO_READINGS * np.abs(split.others_j @ counts).max()) ** 2
+        variance = split.model_variance(counts)
         if len(np.unique(windows)) < _FEW_WINDOWS:
             variance += counts @ split.noise_j2 @ counts
         else:

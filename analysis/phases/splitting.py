@@ -1,26 +1,32 @@
 """Splits each row of a trace into its phases."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from joulebyte.analysis.estimation.energies import TWO_READINGS
 from joulebyte.analysis.estimation.per_call import PerCall
 from joulebyte.analysis.estimation.uncertainty import WindowMeasurements
-from joulebyte.analysis.phases.deconvolution import Observed, deconvolve
+from joulebyte.analysis.phases.cells import Observed
+from joulebyte.analysis.phases.deconvolution import Split, deconvolve
 from joulebyte.analysis.phases.nesting import Nesting
 from joulebyte.analysis.phases.rows import PhaseRows
-from joulebyte.analysis.phases.segments import Segments
+from joulebyte.analysis.phases.segments import BETWEEN, Segments
 from joulebyte.analysis.signals.cumulative import CumulativeEnergy
 from joulebyte.analysis.signals.integration import Integration, Integrator
 from joulebyte.core import progress
 from joulebyte.core.columns import Floats, Indices, Mask
+from joulebyte.core.estimate import NORMAL_95
 from joulebyte.core.result import Row
 from joulebyte.core.warnings import WarningCode
 from joulebyte.core.window import Case
 from joulebyte.core.window_results import WindowResults
 
 _AT_THE_PEAK = 0.98  # tuned: of the highest reading, where the row is only a lower bound
+_LEAD = 0.5  # tuned: in windows
+_WAKING = 0.04  # tuned: so much of a window may lie beyond its edges, and be its own
 
 
 @dataclass(frozen=True)
@@ -61,6 +67,7 @@ def with_phases(
             cause = "The windows hold too few readings to tell their phases apart."
             rows.append(row.replace(warnings=[*row.warnings, WarningCode.FEW_SAMPLES.warn(cause)]))
             continue
+        row = _spanning_split(row, fit, measurements, segments, split)
         peaks = integration.peaks_between(segments.times_s, np.roll(segments.times_s, -1))
         phases = PhaseRows(
             row, fit, measurements, family.nesting, family.rows, segments, split, peaks
@@ -68,6 +75,35 @@ def with_phases(
         rows += [row, *phases]
         windows.append(_windows(family, integration.cumulative, phases.net_energies_j))
     return rows, windows
+
+
+def _spanning_split(
+    row: Row, fit: PerCall, measurements: WindowMeasurements, segments: Segments, split: Split
+) -> Row:
+    """Widen the outer row, if the response that its phases show leaves it another energy.
+
+    The edges inside a window tell a slow response from other work better than its own two do.
+    """
+    net, is_inside = measurements.net, segments.kinds > BETWEEN
+    if not (net and row.net_energy_j and row.calls) or fit.control or fit.has_constant:
+        return row
+    if split.is_clipped.any():
+        return row
+    counts = np.bincount(segments.kinds[is_inside], minlength=segments.kind_count).astype(float)
+    whole_j = net.energy_j[fit.case.windows].sum()
+    apart_j = abs(split.energy_j[is_inside].sum() - whole_j)
+    unsure_j = NORMAL_95 * math.sqrt(
+        split.model_variance(counts) + counts @ split.noise_j2 @ counts
+    )
+    if apart_j <= max(unsure_j, (net.other_work_j is None) * _WAKING * abs(whole_j)):
+        return row
+    error_j = TWO_READINGS * apart_j / row.calls
+    changes = {}
+    for name, scale in (("energy_j", 1), ("net_energy_j", 1), ("charge_c", row.supply_v)):
+        if (figure := getattr(row, name)) and figure.value and scale:
+            size = max(error_j / abs(figure.value * scale), figure.systematic.get("edges", 0))
+            changes[name] = figure.widened({"edges": size})
+    return row.replace(**changes)
 
 
 def _family(
@@ -107,14 +143,22 @@ def _family(
 
 
 def _spans(measurements: WindowMeasurements) -> Floats:
-    """Return the start and end of each span. A tail that outlasts the pause takes all of it."""
+    """Return the start and end of each span. A tail that outlasts the pause takes all of it.
+
+    Other work may begin before a window's lead, and show only later, behind a slow response.
+    """
     net, found = measurements.net, measurements.marking.stretches
     if net is None:
         return np.array([found.starts_s, found.ends_s])
     ends_s = net.span_ends_s
     if "time_constant_s" in net.provenance:
         ends_s = np.append(net.span_starts_s[1:], ends_s[-1])
-    return np.array([net.span_starts_s, ends_s])
+    starts_s = net.span_starts_s
+    if net.other_work_j is not None:
+        earliest_s = np.append(measurements.marking.integration.cumulative.start_s, ends_s[:-1])
+        wanted_s = found.starts_s - _LEAD * np.median(measurements.durations_s)
+        starts_s = np.minimum(starts_s, np.maximum(wanted_s, earliest_s))
+    return np.array([starts_s, ends_s])
 
 
 def _observed(

@@ -12,6 +12,7 @@ from joulebyte.core.estimate import Estimate
 from joulebyte.core.result import Result, Row, comparable_energies
 from joulebyte.core.units import format_quantity
 from joulebyte.core.warnings import WarningCode
+from joulebyte.core.window import UNMARKED_LABEL
 
 _SLACK = {"supply_v": 0.03, "clock_hz": 1e-3}  # tuned: the share by which like settings may differ
 # The errors that two recordings of one meter share. A target's terms, with a dot, are shared too.
@@ -81,6 +82,16 @@ def judge(ratio: Estimate | None, tolerance: float) -> tuple[Verdict, str]:
     return "inconclusive", "The interval is too wide for this tolerance. Record more windows."
 
 
+def _judge_part(ratio: Estimate | None, tolerance: float, share: float) -> tuple[Verdict, str]:
+    """Judge the unmarked rest, which has this share of its window, and the errors of all its edges.
+
+    Where its own interval is too wide, it passes if the window would with that change.
+    """
+    found = judge(ratio, tolerance)
+    is_small = found[0] == "inconclusive" and 0 < share < 1
+    return ("pass", "") if is_small and judge(ratio, tolerance / share)[0] == "pass" else found
+
+
 def _partners(olds: Sequence[Row], news: Sequence[Row]) -> dict[int, Row]:
     """Pair rows of one name, the closest in setting and then in build first. Keys are old ids."""
 
@@ -117,8 +128,12 @@ def _judged(old: Row, new: Row, tolerance: float) -> dict[str, object]:
     kind, is_shared = comparable_energies([old, new])[0], _share_a_meter(old, new)
     before, after = (row.net_energy_j if kind == "net" else row.energy_j for row in (old, new))
     ratio, gross = _ratio(before, after, is_shared), _ratio(old.energy_j, new.energy_j, is_shared)
-    gross_verdict, gross_reason = judge(gross, tolerance)
-    findings = [judge(ratio, tolerance), (gross_verdict, f"With idle included: {gross_reason}")]
+    share = old.share.value if old.share and old.label == UNMARKED_LABEL else 1
+    gross_verdict, gross_reason = _judge_part(gross, tolerance, share)
+    findings = [
+        _judge_part(ratio, tolerance, share),
+        (gross_verdict, f"With idle included: {gross_reason}"),
+    ]
     if new.other_work_j:
         whole = _ratio(_with_other_work(old), _with_other_work(new), is_shared)
         if (found := judge(whole, tolerance))[0] == "fail":

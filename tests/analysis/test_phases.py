@@ -369,6 +369,43 @@ def test_a_response_is_found_although_a_wrong_one_fits_nearby(seed, response):
 
 
 @pytest.mark.full
+@pytest.mark.parametrize(
+    ("seed", "response", "is_surrounded"),
+    [
+        (1025, "one lag", True),  # other work begins in the middle of the margin
+        (1005, "moving average", True),
+        (1008, "moving average", True),  # half the width fits nearly as well
+        (1016, "moving average", False),  # the window's own edges show other work that is not there
+        (1023, "ringing", False),  # it rings on past the steps inside a phase
+        (1032, "moving average", False),  # it hides the steps inside short phases
+        (1025, "delay", False),  # as long as a step of the load
+    ],
+)
+def test_intervals_hold_where_the_load_mimics_a_response(seed, response, is_surrounded):
+    faults = not is_surrounded or seed % 2 == 0
+    wakeups = random_wakeups(seed, response, faults, is_surrounded)
+    found = list(wakeups.outcomes(wakeups.analyze(), wakeups.true_j))
+    assert all(holds for _, holds, _, _ in found)
+    assert np.median([half_width for *_, half_width in found]) < 0.08
+
+
+def test_a_rest_too_small_to_move_its_window_does_not_hold_a_gate_open(analyze):
+    old = analyze(recording(count=5, lag=2)[0], marker=PINS)
+
+    def with_rest(result, factor, spread):
+        *rows, rest = result.rows
+        figures = {
+            name: (getattr(rest, name) * factor).widened({"edges of unmarked": spread})
+            for name in ("energy_j", "net_energy_j")
+        }
+        return result.replace(rows=[*rows, rest.replace(**figures)])
+
+    changes = (1, 0.05), (1, 0.3), (1.1, 0.01)
+    verdicts = [joulebyte.compare(old, with_rest(old, *change)).verdict for change in changes]
+    assert verdicts == ["pass", "inconclusive", "fail"]
+
+
+@pytest.mark.full
 def test_random_wake_ups():
     held = []
     for seed in range(20):

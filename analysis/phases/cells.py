@@ -1,0 +1,91 @@
+"""Sums a trace into the cells that a response is fitted to: fine near an edge, else coarse."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from joulebyte.analysis.phases.segments import AFTER, BEFORE, BETWEEN, Segments
+from joulebyte.analysis.signals.response import Shape, Steps
+from joulebyte.core.columns import Floats, Indices, Mask
+
+# Tuned: the cells within a response's reach, and the ratio of those nearer to the edge.
+EVEN_CELLS, _GROWTH = 10, 1.7
+
+
+@dataclass(frozen=True)
+class Observed:
+    """What the meter saw: `excess(windows, times_s)` is the running energy above idle."""
+
+    excess: Callable[[Indices, Floats], Floats]
+    knots_s: Floats  # where it is exact
+    period_s: float
+    has_other_work: bool
+    is_clipped: Callable[[Floats, Floats], Mask]  # whether the meter saturated between two times
+
+
+class Cells:
+    """The energies of the fitted segments, in cells that grow with their distance from an edge.
+
+    All that lies beyond `near` is one cell, so that steps of the load there do no harm. A cell
+    in which the meter saturated is left out, since it would pull the load down to the limit.
+    """
+
+    def __init__(
+        self, segments: Segments, observed: Observed, delay: float = 0.0, near: float = np.inf
+    ) -> None:
+        some = segments.fitted[:-1][segments.kinds[segments.fitted[:-1]] != BETWEEN]
+        lengths = segments.lengths[some, None]
+        is_quiet = (segments.kinds[some, None] == AFTER) & (not observed.has_other_work)
+        reach = np.where(is_quiet, lengths, np.minimum(near, lengths))
+        lags = np.unique(
+            np.round(_GROWTH ** np.arange(np.log(lengths.max() + 1) / np.log(_GROWTH)))
+        )
+        even = reach * np.arange(EVEN_CELLS + 1) / EVEN_CELLS
+        lags = np.hstack([np.where(lags < reach / EVEN_CELLS, lags, 0), even])
+        late = np.where(lengths - lags > reach, lengths - lags, lengths)
+        # The far end of a margin is no edge.
+        late = np.where(segments.kinds[some, None] == AFTER, lengths, late)
+        is_before = segments.kinds[some, None] == BEFORE
+        lags = np.where(is_before & (lags < lengths - reach), 0, lags)
+        places = np.sort(np.hstack([lags, late[:, ::2]]), axis=1)
+        # The cells follow the edges to where they show, and still fill each span.
+        ends = segments.times[segments.kinds == BETWEEN][segments.windows[some]]
+        places = np.minimum(places + max(delay, 0), (ends - segments.times[some])[:, None])
+        places[np.diff(segments.windows[some], prepend=-1) > 0, 0] = 0
+        owners = np.repeat(some, places.shape[1])
+        times, times_s = snapped(segments, observed, owners, places.ravel())
+        totals = observed.excess(segments.windows[owners], times_s) / observed.period_s
+        is_cell = (np.diff(times_s) > 0) & (np.diff(segments.windows[owners]) == 0)
+        powers_w = np.diff(totals)[is_cell] / np.diff(times)[is_cell]
+        self.highest_w = float(np.abs(powers_w).max(initial=0))
+        is_cell &= ~observed.is_clipped(times_s[:-1], times_s[1:])
+        self.times, bounds = np.unique(
+            [times[:-1][is_cell], times[1:][is_cell]], return_inverse=True
+        )
+        self._lows, self._highs = bounds.reshape(2, -1)
+        self._scales = np.diff(times)[is_cell, None] ** -0.5
+        self.values = np.diff(totals)[is_cell] * self._scales[:, 0]
+        self.windows = segments.windows[owners[:-1][is_cell]]
+        self.window_starts = np.flatnonzero(np.diff(self.windows, prepend=-1))
+        kinds, widths = segments.kinds[owners[:-1][is_cell]], np.diff(times)[is_cell]
+        means_w = np.bincount(kinds, np.diff(totals)[is_cell]) / np.bincount(kinds, widths).clip(1)
+        # A load lies above idle, unless the trace shows a phase below it.
+        self.lowest_w = 2 * float(means_w[BETWEEN:].min(initial=0))
+        # Cells at the same place in segments of one kind share what the model gets wrong.
+        alike = segments.kinds[owners] * places.shape[1] + np.arange(len(owners)) % places.shape[1]
+        self.places = np.unique(alike[:-1][is_cell], return_inverse=True)[1]
+
+    def design(self, steps: Steps, shape: Shape, parameters: Floats) -> Floats:
+        totals = steps.delivered(shape, parameters, self.times)
+        return np.asarray((totals[self._highs] - totals[self._lows]) * self._scales)
+
+
+def snapped(
+    segments: Segments, observed: Observed, chosen: Indices, lags: Floats | float
+) -> tuple[Floats, Floats]:
+    """Return the knots nearest to some samples after each segment's start, on both time scales."""
+    knots_s, starts_s = observed.knots_s, segments.times_s[chosen]
+    numbers = np.interp(starts_s + lags * observed.period_s, knots_s, np.arange(len(knots_s)))
+    times_s = knots_s[np.round(numbers).astype(np.intp)]
+    return segments.times[chosen] + (times_s - starts_s) / observed.period_s, times_s
