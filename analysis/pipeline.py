@@ -62,7 +62,8 @@ def analyze_detailed(
     left_out = _reasons_to_leave_out(marking)
     is_kept = ~marking.is_aside & ~np.any(list(left_out.values()), axis=0)
     try:
-        net, refusal = _net(marking, is_kept, load, integrate, options, auxiliary), None
+        is_host = (options.boundary or trace.boundary) == "package"
+        net, refusal = _net(marking, is_kept, load, integrate, options, auxiliary, is_host), None
     except NoFigureError as error:
         net, refusal = None, error.warning
     if net:
@@ -158,6 +159,7 @@ def _net(
     integrate: Integrator,
     options: AnalysisOptions,
     auxiliary: AuxiliaryInputs,
+    is_host: bool,
 ) -> NetEnergies | None:
     found, cumulative = marking.stretches, marking.integration.cumulative
     groups = np.where(is_kept, marking.calls * len(marking.cases) + marking.case_index, UNCOUNTED)
@@ -166,7 +168,11 @@ def _net(
     if are_sessions or not train.is_work.any():
         return None
     net = estimate(
-        train, options.settle, auxiliary.idle_w, lambda times_s: integrate(times_s).cumulative
+        train,
+        options.settle,
+        auxiliary.idle_w,
+        lambda times_s: integrate(times_s).cumulative,
+        is_host,
     )
     has_ranges = load.signal.unit == "A" and load.signal.kind is Kind.SAMPLES
     return with_spike_in_doubt(net, train) if net and has_ranges else net

@@ -1,6 +1,6 @@
 """Measures the error of the net energy, and how often its interval holds the truth.
 
-Name parts to run only those: rigs, gpu, benches, wake-ups, slow, phases, surrounded.
+Name parts to run only those: rigs, gpu, benches, wake-ups, slow, programs, phases, surrounded.
 """
 
 import sys
@@ -13,7 +13,8 @@ sys.path.insert(0, str(ROOT / "tests" / "support"))
 
 from hard_cases import CASES  # noqa: E402
 from outside import SHARED  # noqa: E402
-from random_benches import RESPONSES, outcomes, scores  # noqa: E402
+from random_benches import RESPONSES, judged, outcomes, scores  # noqa: E402
+from random_programs import random_program  # noqa: E402
 from random_wakeups import random_wakeups  # noqa: E402
 from rigs import VOLTS  # noqa: E402
 
@@ -78,6 +79,11 @@ def benches(title, count, by_kind=False, **choices):
     )
 
 
+def programs(count=300):
+    found = [judged(random_program(seed)) for seed in range(FIRST_SEED, FIRST_SEED + count)]
+    show("Simulated programs that mark only some of their work", found, by_kind=True)
+
+
 def wake_ups(title, count, **choices):
     """Show the phases and the whole windows of `count` wake-ups behind each kind of response."""
     parts, wholes, apart = [], [], 0.0
@@ -102,6 +108,7 @@ if __name__ == "__main__":
         "benches": lambda: benches("Simulated random benches", 1000, by_kind=True),
         "wake-ups": lambda: benches("The same inside a wake-up", 150, wake=True),
         "slow": lambda: benches("The same with a tail that outlasts the pause", 200, slow=True),
+        "programs": programs,
         "phases": lambda: wake_ups("over any background", 30),
         "surrounded": lambda: wake_ups("with other work around", 20, is_surrounded=True),
     }

@@ -14,6 +14,8 @@ from joulebyte.analysis.estimation.other_work.neighbours import (
     passes_for_other_work,
     with_tails_returned,
 )
+from joulebyte.analysis.estimation.other_work.outer_rests import find_outer_rests
+from joulebyte.analysis.estimation.other_work.programs import between_edges, without_start_and_end
 from joulebyte.analysis.estimation.pauses import (
     lie_above_rests,
     without_boot,
@@ -22,7 +24,7 @@ from joulebyte.analysis.estimation.pauses import (
 )
 from joulebyte.analysis.estimation.placebo import Placebos, Residual
 from joulebyte.analysis.estimation.rests import from_rests
-from joulebyte.analysis.estimation.slow_tail import (
+from joulebyte.analysis.estimation.slow_tail.fit import (
     CERTAIN,
     CLEAR,
     POSSIBLE,
@@ -44,7 +46,6 @@ _NEARLY_SETTLED = 0.03  # the longest spans may differ by this much, and widen t
 _LEAST_KEPT = 0.25  # an undershoot that leaves less is AC coupling
 _WORST_ERROR = 0.4  # of a fitted tail
 _SLOWEST = 0.25  # of the time that the windows take: a faint tail that is slower may be drift
-_MOST_HIDDEN = 3  # that a slow tail is allowed, where the noise may have made it up
 
 
 def estimate(
@@ -52,19 +53,27 @@ def estimate(
     settle_s: float | None,
     idle_w: Estimate | None,
     exact_at: Callable[[Floats], CumulativeEnergy],
+    is_host: bool,
 ) -> NetEnergies | None:
     """Return the net energies, or None if the trace shows no idle.
 
     `exact_at` integrates again with knots at given times, for more windows than have them already.
+    `is_host` says that the meter is a processor's own.
     """
+    rests = find_outer_rests(train) if settle_s is None else None
+    if rests and (net := between_edges(rests, is_host)):
+        return net
     if train.pause_s < _LEAST_PAUSE * train.period_s:
         return from_rests(train, idle_w)
     is_dense = len(train) <= DENSE_WINDOWS
+    train = without_start_and_end(rests) if rests and is_dense else train
     train = without_far_work(without_missed_calls(without_boot(train))) if is_dense else train
     train = without_burst(train) if len(train) == 1 else train
 
-    def explain(train: Train, earliest_s: float = 0.0) -> tuple[SlowTail | None, Train, Reach]:
-        slow = fit_slow_tail(train, earliest_s) if settle_s is None else None
+    def explain(
+        train: Train, earliest_s: float = 0.0, known: SlowTail | None = None
+    ) -> tuple[SlowTail | None, Train, Reach]:
+        slow = known or (fit_slow_tail(train, earliest_s) if settle_s is None else None)
         left = slow.remove_from(train) if slow else train
         # What comes before the fitted part of a pause is summed, and not extrapolated.
         unfitted_s = slow.first_s if slow and slow.is_certain else 0.0
@@ -76,14 +85,15 @@ def estimate(
             and CERTAIN < slow.sigmas < CLEAR
         ):
             later, left, reach = explain(train, reach.tail_s)  # it began within the fast response
-            slow = later or (replace(slow, sigmas=POSSIBLE) if slow.fits_well else None)
+            slow = later or replace(slow, sigmas=POSSIBLE)
         return slow, left, reach
 
     # Hum and a tail could pass for each other, so each is fitted with the other taken off.
     slow, left, reach = explain(train)
     with_hum = train.cumulative
     if is_dense and (hum_j := fit_hum(reach.fit)) is not None:
-        slow, left, reach = explain(train := train.on(train.cumulative.less(hum_j)))
+        known = slow if slow and slow.fits_well and slow.sigmas > CLEAR else None
+        slow, left, reach = explain(train := train.on(train.cumulative.less(hum_j)), known=known)
     elif is_dense and reach.tail_s > (third_s := train.pause_s / 3):
         # The long span may be hum in step with the windows, if taking that off shortens it.
         hum_j = fit_hum(IdleFit(left, train.period_s, third_s))
@@ -102,7 +112,10 @@ def estimate(
         return slow.remove_from(finer) if slow else finer
 
     net = _from_pauses(left, reach, refined)
-    net = _with_slow_tail(net, slow, train, reach) if slow else net
+    if slow and slow.is_certain:
+        net = _with_slow_tail(net, slow, train)
+    elif slow:
+        net = _with_faint_tail(net, slow, train, reach)
     if train.cumulative is not with_hum:
         net = replace(
             net, hum=replace(with_hum, energy_j=with_hum.energy_j - train.cumulative.energy_j)
@@ -155,16 +168,27 @@ def _from_pauses(train: Train, reach: Reach, refined: Callable[[Floats], Train])
     return net if other else with_tails_returned(net, fit, reach)
 
 
-def _with_slow_tail(net: NetEnergies, slow: SlowTail, train: Train, reach: Reach) -> NetEnergies:
-    """Add a slow tail that is certain. One that may be noise only widens the interval."""
+def _with_faint_tail(net: NetEnergies, slow: SlowTail, train: Train, reach: Reach) -> NetEnergies:
+    """Widen the interval by a slow tail that may be noise."""
+    without, work = replace(slow, sigmas=CLEAR).remove_from(train), train.is_work
+    left_j, all_j = (
+        IdleFit(one, reach.fit.lead_s, reach.fit.tail_s).measured[0] for one in (without, train)
+    )
+    more_j = np.maximum(slow.energy_j + left_j - all_j, 0)
+    error_j = np.hypot(TWO_READINGS * more_j, np.minimum(abs(slow.error_j), abs(slow.energy_j)))
+    error_j = np.copysign(error_j, slow.error_j)
+    warning = WarningCode.UNSETTLED.warn(
+        f"Windows lie {format_quantity(train.pause_s, 's')} apart, and the pauses show a faint "
+        "tail that outlasts them. The noise hides how much energy it holds."
+    )
+    is_wide = error_j[work].mean() > _NEARLY_SETTLED * abs(all_j[work].mean())
+    errors_j = net.errors_j | {"response": error_j}
+    return replace(net, errors_j=errors_j, warning=warning if is_wide else None)
+
+
+def _with_slow_tail(net: NetEnergies, slow: SlowTail, train: Train) -> NetEnergies:
+    """Add a slow tail that is certain."""
     work, energy_j = train.is_work, net.energy_j + slow.energy_j
-    if not slow.is_certain:
-        without = replace(slow, sigmas=CLEAR).remove_from(train)
-        left_j, all_j = (
-            IdleFit(one, reach.fit.lead_s, reach.fit.tail_s).measured[0] for one in (without, train)
-        )
-        more_j = np.clip(slow.energy_j + left_j - all_j, 0, _MOST_HIDDEN * abs(all_j[work].mean()))
-        return replace(net, errors_j=net.errors_j | {"response": TWO_READINGS * more_j})
     cause = (
         f"Windows lie {format_quantity(train.pause_s, 's')} apart, and their tails decay with a "
         f"time constant of {format_quantity(slow.time_constant_s, 's')}."

@@ -49,7 +49,9 @@ def choose_reach(train: Train, settle_s: float | None, least_s: float = 0.0) -> 
         return Residual(fit) if fit.has_idle and not share_a_pattern(fit) else None
 
     def find_lead(tail_s: float, residual: Residual | None) -> float:
-        leads = ladder(period_s, min(LONGEST_LEAD * pause_s, 0.8 * (pause_s - tail_s)), 1.5)
+        longest_s = period_s * (min(LONGEST_LEAD * pause_s, 0.8 * (pause_s - tail_s)) // period_s)
+        leads = ladder(period_s, longest_s, 1.5)
+        leads += [longest_s] * int(longest_s > 1.1 * leads[-1])
         fits = [IdleFit(train, lead_s, tail_s) for lead_s in leads]
         return leads[_first_to_agree(fits, residual, is_lead=True)]
 

@@ -14,6 +14,7 @@ from joulebyte.analysis.signals.integration import Integrator
 from joulebyte.analysis.windows.edges import Edges, find_edges
 from joulebyte.analysis.windows.intervals import Gaps, intervals_between, paired_blindly
 from joulebyte.analysis.windows.labelling import round_of
+from joulebyte.analysis.windows.lag import lateness, marker_lag
 from joulebyte.analysis.windows.locate import (
     Finder,
     LabelledWindows,
@@ -22,7 +23,6 @@ from joulebyte.analysis.windows.locate import (
     table_columns,
 )
 from joulebyte.analysis.windows.strays import find_strays
-from joulebyte.analysis.windows.style import lateness, marker_lag
 from joulebyte.core.errors import InputError
 from joulebyte.core.options.analysis import AnalysisOptions
 from joulebyte.core.trace import Signal, Trace

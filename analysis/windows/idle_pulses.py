@@ -67,7 +67,7 @@ def _are_idle(
     is_negligible = np.median(small.energies_j) < _NEGLIGIBLE * np.median(large.energies_j)
     if is_impulse or (is_negligible and not (is_level and len(small) > 2)):
         return True
-    if is_level and is_locked and len(small) <= _AT_THE_SAME_LEVEL * len(large):
+    if is_level and (is_locked or in_step) and len(small) <= _AT_THE_SAME_LEVEL * len(large):
         return False
     is_ragged = (
         small.lengths_s.std() > 0.4 * small.lengths_s.mean() and len(small) > 2 and not is_level

@@ -39,7 +39,8 @@ def _cuts(values: Floats, resolution: float, least: float, apart: float) -> Floa
     found = np.flatnonzero(ordered[1:] > apart * np.abs(ordered[:-1]) + resolution).tolist()
     count = min(len(ordered), _QUANTILES)
     ranks = ((np.arange(count) + 0.5) * len(ordered) / count).astype(int)
-    sample, near, span = ordered[ranks], min(max(count // 16, 2), 8), 1 + count // 40
+    sample, near = ordered[ranks], min(max(count // 16, 2), 8)
+    span = 1 + max(count // 40, count > 8)  # an odd value or two may lie between kinds
     lows = np.arange(near, count - near - span)
     highs = lows + span
     spread = np.maximum(sample[lows] - sample[lows - near], sample[highs + near] - sample[highs])

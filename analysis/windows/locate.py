@@ -29,11 +29,12 @@ from joulebyte.analysis.windows.labelling import (
     label_in_order,
     round_of,
 )
+from joulebyte.analysis.windows.lag import marker_lag
 from joulebyte.analysis.windows.losses import lost_to_the_load, with_hidden_bursts
 from joulebyte.analysis.windows.rounds import UNLABELLED
 from joulebyte.analysis.windows.start_pattern import follow_script
 from joulebyte.analysis.windows.strays import find_strays, without_dropouts
-from joulebyte.analysis.windows.style import marker_lag, marker_style
+from joulebyte.analysis.windows.style import marker_style
 from joulebyte.core.columns import Floats, Indices, Mask
 from joulebyte.core.errors import InputError
 from joulebyte.core.export_table import MARKER
@@ -253,8 +254,10 @@ class Finder:
         bursts, overview = self._detect().bursts, self._integrate(np.empty(0)).cumulative
         refusals = {}
         # Pulses come first, since either pulse of a pair may also pass for a window in a burst.
-        styles = MarkerStyle.PULSES, MarkerStyle.HIGH, MarkerStyle.LOW
-        for style in (stated,) if stated else styles:
+        # The pauses of an active-low pin may pass for windows too, but it starts and ends high.
+        rests_high = edges.starts_high and len(edges.times_s) % 2 == 0
+        levels = [MarkerStyle.HIGH, MarkerStyle.LOW][:: -1 if rests_high else 1]
+        for style in (stated,) if stated else (MarkerStyle.PULSES, *levels):
             clean = edges if style is MarkerStyle.PULSES else without_glitches(edges)
             try:
                 moved = on_clock(self._fit_clock(*paired_blindly(clean, style), bursts), edges)

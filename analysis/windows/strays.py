@@ -17,6 +17,7 @@ _SAME = 0.03  # the share by which lengths may differ, and count as one
 _UNLIKE = 2.0  # the factor by which a boot pulse's length lies outside those of the windows
 SPIKE_SHARE = 0.05  # of a window's length
 _MOST_DROPOUTS = 8  # in one window; more pieces than this are calls in a loop
+_MOST_ROUNDS = 0.8
 _REFERENCES = 256
 
 
@@ -129,6 +130,9 @@ def find_strays(
         if has_control or others.sum() >= 0.3 * (len(sure) + others.sum()) / cases:
             is_stray &= ~(others | ~is_inner & is_near & (_alike(sizes, others) > 0))
     is_real = is_sure | draw.recurs | found.has_gap
+    # A slow response can hide all that a label draws, but no glitch comes back in each round.
+    in_rounds = _fill_the_rounds(found, cases, slack_s)
+    is_real |= in_rounds & (np.sum(in_rounds & is_stray) > len(found) / cases / 2)
     is_stray &= ~is_real
 
     # A floating pin's pulses come close together, and some of them pass for windows by chance.
@@ -153,6 +157,20 @@ def _keep_the_pace(found: MarkedIntervals, sure: Indices, period_s: float) -> Ma
         return np.zeros(len(found), bool)
     is_pair &= np.abs(pauses / max(np.median(pauses[is_pair]), period_s) - 1) < _LIKE
     return np.asarray(np.append(is_pair, False) | np.append(False, is_pair))
+
+
+def _fill_the_rounds(found: MarkedIntervals, cases: int, period_s: float) -> Mask:
+    """Return the intervals whose length comes back once in each round of labels, in most rounds."""
+    lengths, recurs = found.lengths_s, np.zeros(len(found), bool)
+    if cases < 2 or len(found) <= _RECURS * cases:
+        return recurs
+    repeats = np.abs(lengths[cases:] - lengths[:-cases]) < _SAME * lengths[cases:] + period_s
+    repeats &= _SAME * lengths[cases:] > period_s / 2
+    places = np.arange(len(repeats)) % cases
+    repeats &= (np.bincount(places, repeats) > _MOST_ROUNDS * np.bincount(places))[places]
+    recurs[cases:] = repeats
+    recurs[:-cases] |= repeats
+    return recurs
 
 
 def _pauses_beside(found: MarkedIntervals, powers: Floats) -> tuple[Floats, Floats]:

@@ -63,3 +63,10 @@ def test_the_95_percent_interval_holds_over_500_random_benches(shared):
     assert 0.93 <= coverage <= 0.97 and error < 0.025 and half_width < 0.01
     by_kind = {kind: scores(found, kind)[1] for kind in (*RESPONSES, *BACKGROUNDS)}
     assert min(by_kind.values()) >= 0.9, by_kind
+
+
+@pytest.mark.full
+def test_a_tail_that_outlasts_the_pause_seldom_gives_a_wrong_figure(shared):
+    found = outcomes(range(20_000, 20_150), slow=True)
+    with_figure = [one for one in found if np.isfinite(one[2])]
+    assert len(with_figure) > 0.8 * len(found) and scores(with_figure)[1] >= 0.9

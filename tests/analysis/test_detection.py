@@ -113,3 +113,10 @@ def test_calls_behind_a_converter_that_gives_all_charge_in_pulses(seed):
     made = Bench(current + noise(94_000, 4e-6, seed), None, starts, starts + 20, None).rig()
     (row,) = made.analyze(detect=True).rows
     assert (row.windows, row.net_energy_j.value) == (30, pytest.approx(made.net_j, rel=0.01))
+
+
+def test_a_short_call_between_each_two_long_ones_is_work_however_uneven_the_pauses():
+    lengths = np.tile([90, 230], 15)
+    ends = np.cumsum(lengths + np.random.default_rng(31).integers(50, 300, 30))
+    rows = unmarked(ends[-1] + 100, ends - lengths, lengths).analyze(detect=True).rows
+    assert [row.windows for row in rows] == [15, 15]

@@ -162,3 +162,31 @@ def test_more_windows_than_are_searched_on_a_coarse_grid(tau):
     result = made.analyze()
     assert len(made.times) > 1 << 20 and result.rows[0].windows == 6000
     assert holds(result, made.net_j) and net(result) == pytest.approx(made.net_j, rel=0.001)
+
+
+def with_faint_tail(seed):
+    """A third of each window's energy comes through a lag of two pauses."""
+    starts, ends = spaced(30, 1e-3, 8e-3, seed)
+    fast, slow = (rig_of(starts, ends, ends[-1] + 8e-3, 5e4, tau, seed=seed) for tau in (0, 16e-3))
+    return fast.but(current=(2 * fast.current + slow.current) / 3)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("background", ["wide ticks", "slow hum", "wander"])
+def test_a_slow_tail_is_seen_beneath_a_larger_background(background, seed):
+    made, random = with_faint_tail(seed), np.random.default_rng(seed)
+    ticks = np.arange(random.uniform(0, 3e-3), made.times[-1], 3.1e-3)
+    extra = {
+        "wide ticks": 0.6 * pulses(made.times, ticks, ticks + 4e-4),
+        "slow hum": 0.06 * np.sin(2 * np.pi * (37 * made.times + random.random())),
+        "wander": np.cumsum(random.normal(0, 3e-4, len(made.times))),
+    }[background]
+    (row,) = made.but(current=made.current + LOAD_A * extra).analyze().rows
+    assert row.net_energy_j is None or row.net_energy_j.low <= made.net_j <= row.net_energy_j.high
+
+
+def test_other_work_may_take_a_third_of_the_pause_ahead_of_a_window():
+    made = rig(24, 1.6e-3, 3.7e-3, jitter=0.05)
+    busy = with_work(made, made.starts - 1.1e-3, made.starts, 1.1)
+    result = with_work(busy, made.ends, made.ends + 1.2e-3, 1.1).analyze()
+    assert net(result) == pytest.approx(made.net_j, rel=0.01)

@@ -59,3 +59,13 @@ def test_a_logic_analysers_edges_mark_a_power_trace():
     options = AnalysisOptions(voltage="3.3V", sync=True)
     result = analyze_trace(made.trace(), options, AuxiliaryInputs(marker=marker))
     assert net(result) == pytest.approx(made.net_j, rel=0.005)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_an_active_low_pin_is_not_synced_by_its_pauses(seed):
+    made = rig(9, 2e-3, 2e-3, jitter=0.02, seed=seed).but(marker=None)
+    times = 3 + np.append(0, np.column_stack([made.starts, made.ends]))
+    marker = Signal("D0", LOGIC, 1 - np.arange(len(times)) % 2, StampedClock(times), Kind.EDGES)
+    options = AnalysisOptions(voltage="3.3V", sync=True)
+    result = analyze_trace(made.trace(), options, AuxiliaryInputs(marker=marker))
+    assert net(result) == pytest.approx(made.net_j, rel=0.005)

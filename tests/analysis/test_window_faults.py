@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from random_benches import judged, random_bench
 from rigs import IDLE_A, LOAD_A, VOLTS, codes, net, pulses, rig, rig_of
 from window_faults import MARKER_FAULTS, marked_bench, mistake, windows_of
 
@@ -261,3 +262,28 @@ def test_controls_of_another_count_leave_the_truth_in_the_interval(wake_s, loop_
     assert energy.low < VOLTS * LOAD_A * 4e-5 < energy.high
     if len(set(counts)) > 2:
         assert energy.value == pytest.approx(VOLTS * LOAD_A * 4e-5, rel=0.01)
+
+
+@pytest.mark.parametrize("early", [0.6, 0.75, 0.9])
+@pytest.mark.parametrize("lengths_s", [(2e-3, 2e-3), (2e-3, 4e-3)])
+def test_a_table_that_is_early_by_most_of_a_pause_keeps_its_labels(early, lengths_s):
+    lengths, heights = np.tile(lengths_s, 10), np.array([1, 0.8])
+    ends = np.cumsum(lengths + 8e-3) + 0.02
+    made = rig_of(ends - lengths, ends, ends[-1] + 0.02, 5e4, heights=np.tile(heights, 10))
+    table = map(ListedWindow, made.starts - early * 8e-3, ends - early * 8e-3, "ab" * 10)
+    rows = sorted(made.but(marker=None).analyze(list(table)).rows, key=lambda row: row.label)
+    assert [row.net_energy_j.value for row in rows] == pytest.approx(
+        VOLTS * LOAD_A * heights * lengths_s, rel=0.01
+    )
+
+
+def test_windows_that_come_once_in_each_round_are_real_though_a_lag_hides_them():
+    bench = random_bench(685, slow=True)
+    assert bench.analyze().rows[0].windows == 18 and judged(bench)[1]
+
+
+def test_a_warm_up_of_a_length_between_two_kinds_does_not_join_them():
+    lengths = np.append(1.5e-3, np.tile([1e-3, 2.5e-3], 6))
+    ends = np.cumsum(lengths + 6e-3)
+    rows = rig_of(ends - lengths, ends, ends[-1] + 6e-3, 1e5).analyze(labels=("a", "b")).rows
+    assert sorted(row.windows for row in rows) in ([6, 6], [6, 7], [1, 6, 6])

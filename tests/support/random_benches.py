@@ -51,8 +51,9 @@ class Bench:
         auxiliary = AuxiliaryInputs(None if "marker" in self.kinds else self.windows)
         return analyze_trace(self.trace, AnalysisOptions(gain_error=0, **options), auxiliary)
 
-    def net(self):
-        return next((row.net_energy_j for row in self.analyze().rows if row.label == "a"), None)
+    def net(self, **options):
+        rows = self.analyze(**options).rows
+        return next((row.net_energy_j for row in rows if row.label == "a"), None)
 
 
 def random_bench(seed, recorded=False, extras=True, slow=False, wake=False):
@@ -234,20 +235,18 @@ def recorded_noise(random, samples):
     return there_and_back[(random.integers(len(values)) + np.arange(samples)) % len(there_and_back)]
 
 
+def judged(bench, **options):
+    """Return (kinds, holds, error, half-width). No figure counts as a miss."""
+    net = bench.net(**options)
+    if net is None or net.low is None:
+        return bench.kinds, False, np.inf, np.inf
+    error, half_width = abs(net.value - bench.true_j), (net.high - net.low) / 2
+    return bench.kinds, error <= half_width, error / bench.true_j, half_width / bench.true_j
+
+
 def outcomes(seeds, recorded=True, **choices):
-    """Return (kinds, holds, error, half-width) for each seed. Every third has a real background."""
-    found = []
-    for seed in seeds:
-        bench = random_bench(seed, recorded and seed % 3 == 0, **choices)
-        net = bench.net()
-        if net is None or net.low is None:  # no figure counts as a miss
-            found.append((bench.kinds, False, np.inf, np.inf))
-            continue
-        error, half_width = abs(net.value - bench.true_j), (net.high - net.low) / 2
-        found.append(
-            (bench.kinds, error <= half_width, error / bench.true_j, half_width / bench.true_j)
-        )
-    return found
+    """Judge the bench of each seed. Every third has a real background."""
+    return [judged(random_bench(seed, recorded and seed % 3 == 0, **choices)) for seed in seeds]
 
 
 def scores(found, kind=None):

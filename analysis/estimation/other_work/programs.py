@@ -1,0 +1,135 @@
+"""Keeps a program's start-up, its ending and its work between the windows out of idle."""
+
+import numpy as np
+
+from joulebyte.analysis.estimation.energies import TWO_READINGS, NetEnergies
+from joulebyte.analysis.estimation.other_work.outer_rests import OuterRests
+from joulebyte.analysis.estimation.train import Train
+from joulebyte.core.columns import Floats
+from joulebyte.core.warnings import WarningCode
+
+# All tuned.
+_LEAST_PAUSE, _MOST_BLOCKS = 3, 64  # in readings; in a pause
+_MIDDLE = (0.5, 0.7)  # the part of a pause that neither a lead nor a tail can claim
+_MATERIAL = 0.02  # of the windows' power above the rests
+_OFF, _LONG_CYCLES = 0.01, 3  # with rests so far below a level that lasts so long, it was off
+_BUSY = 0.75  # of the windows' power: pauses that draw more are no idle on any reading
+_STEADIER = 10  # a ratio of variances that chance does not give
+_LAG_ERROR, _EDGE_READINGS = 0.4, 0.1  # of the energy that a lag holds back; of each edge's step
+
+
+def without_start_and_end(rests: OuterRests) -> Train:
+    """Make a gap of work before the first window and after the last, unless others have it too."""
+    train, reach_s = rests.train, rests.train.pause_s / 2
+    before_w = rests.above(train.starts_s - reach_s, train.starts_s)
+    after_w = rests.above(train.ends_s, train.ends_s + reach_s)
+    stretches_s = [
+        stretch_s
+        for beside_w, stretch_s in (
+            (before_w, (rests.first_s - rests.block_s, train.starts_s[0])),
+            (after_w[::-1], (train.ends_s[-1], rests.last_s + rests.block_s)),
+        )
+        if beside_w[0] > 2 * beside_w[1:].max() + rests.band_w
+    ]
+    return train.on(train.cumulative.blanked(*np.transpose(stretches_s))) if stretches_s else train
+
+
+def between_edges(rests: OuterRests, is_host: bool) -> NetEnergies | None:
+    """Return the windows' own energies above the rests, if work leaves the pauses no idle.
+
+    On a board that work may go on beneath the windows, as a radio's does. Then the pauses are idle
+    after all, so the interval spans both readings unless the windows are too steady for that.
+    """
+    train, beneath_w = rests.train, 0.0
+    inside_w = rests.above(train.starts_s, train.ends_s)
+    load_w = inside_w[train.is_work].mean()
+    beside_s = np.array([train.starts_s[0] - rests.first_s, rests.last_s - train.ends_s[-1]])
+    has_pauses = train.pause_s >= max(_LEAST_PAUSE * train.period_s, 2 * rests.block_s)
+    if has_pauses:
+        middles_w, blocks_w = _pauses(rests, np.array(_MIDDLE)), _pauses(rests, _blocks(rests))
+        busy_w = np.sum(middles_w, where=middles_w > rests.band_w) / max(len(middles_w), 1)
+        if busy_w < _MATERIAL * load_w or _is_drift(blocks_w, rests.band_w):
+            return None
+        is_off = rests.idle_w < _OFF * blocks_w.mean()
+        if is_off and beside_s.min() > _LONG_CYCLES * train.cycle_s:
+            return None
+        may_be_idle = blocks_w.mean() < _BUSY * load_w and not is_host
+        if may_be_idle and not _keeps_out_of_windows(rests, blocks_w):
+            beneath_w = blocks_w.mean()
+    elif beside_s.max() < 2 * rests.block_s:
+        return None
+
+    held_j, error_j = _held_back(rests)
+    moved_j, following_s = beneath_w / 2 * train.lengths_s, train.pauses_s[1:-1]
+    other_j = rests.above(train.ends_s[:-1], train.starts_s[1:]) * following_s
+    other_j = np.append(other_j, other_j.mean()) - held_j
+    # Pauses too short to show a level may hold a tail.
+    error_j = error_j if has_pauses else np.hypot(error_j, TWO_READINGS * other_j)
+    cause = "The pauses draw more than the rests at the ends of the trace."
+    warning = WarningCode.BUSY_IDLE.warn(f"{cause} The interval spans the ways to count that.")
+    return NetEnergies(
+        span_starts_s=train.starts_s,
+        span_ends_s=train.ends_s,
+        energy_j=inside_w * train.lengths_s + held_j - moved_j,
+        idle_w=np.full(len(train), rests.idle_w + beneath_w / 2),
+        provenance={"lead_s": 0.0, "tail_s": 0.0, "settling_s": 0.0},
+        errors_j={
+            "idle": -rests.error_w * train.lengths_s,
+            "edges": error_j,
+            "reading": TWO_READINGS * moved_j,
+        },
+        errors_w={"idle": rests.error_w, "reading": -TWO_READINGS * beneath_w / 2},
+        other_work_j=None if beneath_w else other_j,
+        warning=warning if beneath_w else None,
+    )
+
+
+def _blocks(rests: OuterRests) -> Floats:
+    """Return the shares that cut a pause into blocks, which keep clear of its ends."""
+    count = int(np.clip(rests.train.pause_s / rests.block_s, 1, _MOST_BLOCKS))
+    return np.linspace(0.1, 0.97, count + 1)
+
+
+def _pauses(rests: OuterRests, shares: Floats) -> Floats:
+    """Return the power above the rests between some `shares` (columns) of the whole pauses."""
+    train, pauses_s = rests.train, rests.train.pauses_s[1:-1]
+    is_whole = pauses_s >= train.pause_s / 2
+    is_whole &= ~train.cumulative.touches_gap(train.ends_s[:-1], train.starts_s[1:])
+    times_s = train.ends_s[:-1][is_whole, None] + pauses_s[is_whole, None] * shares
+    return rests.above(times_s[:, :-1], times_s[:, 1:])
+
+
+def _is_drift(blocks_w: Floats, band_w: float) -> bool:
+    """Return whether the pauses are flat, and rise only by degrees from the first or the last."""
+    levels_w = np.median(blocks_w, axis=1)
+    is_flat = np.median(levels_w - blocks_w.min(axis=1)) < band_w
+    usual_w = np.median(levels_w)
+    return bool(is_flat and usual_w > band_w / 2 and levels_w[[0, -1]].min() < usual_w / 2)
+
+
+def _keeps_out_of_windows(rests: OuterRests, blocks_w: Floats) -> bool:
+    """Return whether the work comes and goes in the pauses, while the windows stay alike."""
+    train = rests.train
+    centres_s = (train.starts_s + train.ends_s) / 2
+    half_s = np.minimum(train.pause_s / blocks_w.shape[1], train.lengths_s) / 2
+    scatter, dof = train.scatter(rests.above(centres_s - half_s, centres_s + half_s), train.is_work)
+    limit = _STEADIER * (1 + 4 / max(dof, 1)) * scatter * train.is_work.sum()
+    return bool(dof and blocks_w.var() > limit and blocks_w.min() < blocks_w.max() / 2)
+
+
+def _held_back(rests: OuterRests) -> tuple[Floats, Floats]:
+    """Return the energy that a lag carries out of each window, less that carried in; and its error.
+
+    That is the lag's mean delay times the rise in power from the window's start to its end. The
+    delay is how much later than the marker the power steps, at all edges.
+    """
+    train, block_s = rests.train, rests.block_s
+    edges_s, near_s = np.array([train.starts_s, train.ends_s]), max(block_s / 4, train.period_s)
+    before_w = rests.above(edges_s - near_s, edges_s)
+    settled_w = rests.above(edges_s + block_s, edges_s + block_s + near_s)
+    late_j = (settled_w - rests.above(edges_s, edges_s + block_s)) * block_s
+    steps_w = settled_w - before_w
+    delay_s = np.sum(late_j * steps_w) / (np.sum(steps_w**2) + rests.band_w**2)
+    held_j = delay_s * (before_w[1] - before_w[0])
+    blurred_j = _EDGE_READINGS * train.period_s * np.abs(steps_w).sum(axis=0)
+    return held_j, np.hypot(_LAG_ERROR * held_j, blurred_j)

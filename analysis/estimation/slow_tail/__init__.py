@@ -1,0 +1,1 @@
+"""A tail that outlasts the pause."""

@@ -1,0 +1,200 @@
+"""Fits a tail that outlasts the pause, as one exponential that runs on through later windows."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from joulebyte.analysis.estimation.slow_tail.cells import EARLIEST, Cells
+from joulebyte.analysis.estimation.slow_tail.regression import Regression
+from joulebyte.analysis.estimation.train import Train
+from joulebyte.core.columns import Floats, Indices
+from joulebyte.core.estimate import NORMAL_95
+
+# All tuned. Shares are of the usual pause.
+_FIRST_SHARES = (0.4, 0.2, EARLIEST)  # from where a pause may be free of the faster response
+_SHORTEST = 1 / 6  # a shorter time constant dies within the pause
+_SLOWEST_FAINT = 4  # in cycles: a faint tail that is slower cannot be told from drift
+POSSIBLE, CERTAIN, CLEAR = 2.4, 6, 15  # standard errors by which the tail stands out
+_CARRIED = 3.3  # likewise, for a tail that only the bursts show to be possible
+_WORST_FIT = 4  # the usual pause's misfit, in variances of its noise, for a tail to be possible
+_PLAUSIBLE, _PENALTY = 7, 2  # in χ²: how much worse than the best a fit may be, and each unknown
+_STIFF_SIZES = (2, 3, 5, 8)
+_SMOOTHER = 0.6  # cells are trimmed if that lowers their noise so far
+_MOST_WINDOWS, _MOST_AMPLITUDES = 64, 8
+
+
+@dataclass(frozen=True)
+class SlowTail:
+    """The energy that each window delivers through a lag, and its standard uncertainty."""
+
+    time_constant_s: float
+    energy_j: Floats
+    error_j: Floats
+    initial_j: float  # still to come from before the trace
+    sigmas: float  # by how many standard errors it stands out
+    fits_well: bool
+    first_s: float  # how long after each window the fit begins
+
+    @property
+    def is_certain(self) -> bool:
+        return self.sigmas > CERTAIN
+
+    def remove_from(self, train: Train) -> Train:
+        """Return the train with this tail taken off its trace, if the tail is certain."""
+        if not self.is_certain:
+            return train
+        times_s = train.cumulative.times_s
+        totals_j = _delivered(train, self.energy_j, self.time_constant_s, times_s)
+        totals_j -= self.initial_j * np.exp((times_s[0] - times_s) / self.time_constant_s)
+        return train.on(train.cumulative.less(totals_j - totals_j[0]))
+
+
+def _delivered(train: Train, energy_j: Floats, time_constant_s: float, times_s: Floats) -> Floats:
+    """Return the energy that has passed a first-order lag by each time."""
+    lengths = np.maximum(train.lengths_s / time_constant_s, 1e-9)
+    held_j = energy_j * -np.expm1(-lengths) / lengths  # as each window ends
+    step = 1
+    while step < len(train):  # a prefix sum that decays
+        decay = np.exp((train.ends_s[:-step] - train.ends_s[step:]) / time_constant_s)
+        held_j[..., step:] += decay * held_j[..., :-step]
+        step *= 2
+    count = np.searchsorted(train.ends_s, times_s, side="right")
+    last, running = np.maximum(count - 1, 0), np.minimum(count, len(train) - 1)
+    decay = np.exp(np.minimum(train.ends_s[last] - times_s, 0) / time_constant_s)
+    ended_j = (np.cumsum(energy_j, axis=-1)[..., last] - held_j[..., last] * decay) * (count > 0)
+    inside = (
+        np.maximum(times_s - train.starts_s[running], 0) * (count < len(train)) / time_constant_s
+    )
+    return np.asarray(ended_j + (energy_j / lengths)[..., running] * (inside + np.expm1(-inside)))
+
+
+def _columns(cells: Cells, drives: Floats, time_constant_s: float) -> Floats:
+    """Return each drive's energy in each cell, and last that of a tail from before."""
+    initial = -np.exp((cells.train.cumulative.start_s - cells.times_s) / time_constant_s)
+    driven = _delivered(cells.train, drives, time_constant_s, cells.times_s)
+    totals = np.vstack([driven, [initial]])
+    return np.asarray(totals[:, 1] - totals[:, 0]).T
+
+
+class _Sighting(NamedTuple):
+    regression: Regression
+    sigmas: float
+
+
+def fit_slow_tail(train: Train, earliest_s: float = 0.0) -> SlowTail | None:
+    """Return the slow tail, if the pauses show one.
+
+    Drift moves idle smoothly. A slow tail steps up in each window and decays in each pause.
+    """
+    head, pause_s = train.head(_MOST_WINDOWS), train.pause_s
+    if len(head) < 4 or not (whole := Cells(head, False)).are_enough(EARLIEST * head.pause_s):
+        return None
+    trimmed, late_s = Cells(head, True), _FIRST_SHARES[0] * pause_s
+    is_bursty = trimmed.are_enough(late_s) and (
+        trimmed.roughness_j(late_s) < _SMOOTHER * whole.roughness_j(late_s)
+    )
+    found = _find(trimmed if is_bursty else whole, pause_s, earliest_s)
+    if is_bursty and not found:  # a converter's pulses may be what carries the tail
+        found = _find(whole, pause_s, late_s, _CARRIED)
+    if not (slow := found and _fit(train, *found)):
+        return None
+    if not slow.fits_well and slow.first_s < late_s:  # something else lies early in the pauses
+        return fit_slow_tail(train, late_s)
+    is_slow = slow.time_constant_s > _SHORTEST * pause_s
+    return slow if is_slow and (slow.fits_well or slow.is_certain) else None
+
+
+def _find(
+    cells: Cells, pause_s: float, earliest_s: float, possible: float = POSSIBLE
+) -> _Sighting | None:
+    shortest_s, found, most, head = _SHORTEST * pause_s, None, 0.0, cells.train
+    drives = _mean_and_contrasts(head)
+    designs = [_columns(cells, drives, shortest_s * 2.0**power)[:, :-1] for power in range(-2, 7)]
+    noise = cells.noise([one[:, :1] for one in designs] + [one[:, 1:] for one in designs[2::3]])
+    least_variances = np.full(len(designs), np.inf)
+    for first_s in (share * pause_s for share in _FIRST_SHARES):
+        # A later start is less mixed with the faster response, so it is kept if it is clear.
+        if first_s < earliest_s or most > CLEAR or not cells.are_enough(first_s):
+            continue
+        fits = (regression := Regression(cells, noise, first_s)).fit(designs, cells.spline_size)
+        best = int(np.argmin(fits.squares))
+        variance = fits.variances[best, 0] * (excess := max(fits.excess, fits.misfit))
+        sigmas = fits.amplitudes[best, 0] / np.sqrt(variance + 1e-300)
+        if best < 2 and sigmas > CERTAIN:  # something faster reaches this far, and so any earlier
+            break
+        # A negative tail is a meter's AC coupling, which is never faint.
+        is_there = sigmas < -CLEAR or sigmas > (
+            possible if fits.misfit < _WORST_FIT * fits.level else CERTAIN
+        )
+        # More cells that say less hold something faster, which can pass for a faint tail.
+        is_there &= abs(sigmas) > CERTAIN or variance <= least_variances[best]
+        least_variances = np.minimum(least_variances, fits.variances[:, 0] * excess)
+        if is_there and best >= 2 and abs(sigmas) > most:
+            found = _Sighting(regression, most := abs(sigmas))
+    return found
+
+
+def _mean_and_contrasts(train: Train) -> Floats:
+    """Return the drive of all work, and those by which each further kind may differ from it."""
+    lengths_s, kinds = np.maximum(train.lengths_s, train.period_s), _kinds(train)
+    common_s = lengths_s * ~train.is_control
+    contrasts_s = (kinds == np.unique(kinds[train.is_work])[1:, None]) * common_s
+    shares = contrasts_s @ common_s / (common_s @ common_s)
+    return np.vstack([common_s, contrasts_s - shares[:, None] * common_s])
+
+
+def _fit(train: Train, regression: Regression, sigmas: float) -> SlowTail:
+    """Fit an amplitude for each kind of window. Its error spans all fits that are plausible."""
+    kinds, lengths_s = _kinds(train), np.maximum(train.lengths_s, train.period_s)
+    cells = regression.cells
+    fitted, size = len(cells.train), cells.spline_size
+    present = np.unique(kinds[: np.searchsorted(train.ends_s, cells.times_s[0, -1]) or 1])
+    kinds, count = np.minimum(np.searchsorted(present, kinds), len(present) - 1), len(present)
+    drives = ((kinds == np.arange(count)[:, None]) * lengths_s)[:, :fitted]
+    slowest_s = train.cycle_s * (fitted if sigmas > CERTAIN else min(fitted, _SLOWEST_FAINT))
+    rows: list[tuple[float, float, float, Floats, Floats]] = []
+    # Drift and a tail can stand in for each other, so idle is tried as stiff and as supple curves.
+    idles = [(size, False), *((one, False) for one in _STIFF_SIZES if one < size), (2, True)]
+    for unknowns, has_initial in idles:
+        low_s, high_s = _SHORTEST * train.pause_s / 2, slowest_s
+        for _ in range(6):  # ever closer around the time constants that fit
+            grid_s = np.geomspace(low_s, high_s, 12)
+            designs = [_columns(cells, drives, one)[:, : count + has_initial] for one in grid_s]
+            fits = regression.fit(designs, unknowns)
+            if not rows:
+                excess = fits.excess  # of the supplest, for all, so that their scores compare
+                fits_well = fits.misfit < _WORST_FIT and fits.level < _WORST_FIT / 1.6
+            scores = fits.squares / excess
+            fitting = np.flatnonzero(scores <= scores.min() + _PLAUSIBLE)
+            if len(fitting) > 4:
+                break
+            low_s, high_s = grid_s[np.clip([fitting[0] - 1, fitting[-1] + 1], 0, 11)]
+        scores += _PENALTY * (unknowns + 4 * has_initial)
+        powers_w, variances = fits.amplitudes, fits.variances * excess
+        columns = powers_w[:, -1] * has_initial, powers_w[:, :count], variances[:, :count]
+        rows += zip(scores, grid_s.tolist(), *columns, strict=True)
+    (least, best_s, initial_j, best_w, _), error_w = (
+        min(rows, key=lambda row: row[0]),
+        np.zeros(count),
+    )
+    for score, time_constant_s, _, power_w, variance in rows:
+        if (room := least + _PLAUSIBLE - score) > 0:
+            # The span sums what comes early, so only the rest depends on the fit.
+            beyond = min(2 * np.exp(-train.pause_s / 2 / max(time_constant_s, best_s)), 1)
+            off_w = beyond * (abs(power_w - best_w) + np.sqrt(room * variance))
+            error_w = np.maximum(error_w, off_w / NORMAL_95)
+    # A control's error is negative, so that it adds to that of the case which it is taken off.
+    error_j = error_w[kinds] * np.where(train.is_control, -lengths_s, lengths_s)
+    energy_j = best_w[kinds] * lengths_s
+    return SlowTail(best_s, energy_j, error_j, initial_j, sigmas, fits_well, regression.first_s)
+
+
+def _kinds(train: Train) -> Indices:
+    """Return the group of each window, with those of like power merged if there are many."""
+    _, groups = np.unique(train.groups, return_inverse=True)
+    if groups.max() < _MOST_AMPLITUDES:
+        return groups
+    power = np.bincount(groups, train.cumulative.power(train.starts_s, train.ends_s))
+    ranks = np.argsort(np.argsort(power / np.bincount(groups)))
+    return np.asarray(ranks[groups] * _MOST_AMPLITUDES // len(ranks))

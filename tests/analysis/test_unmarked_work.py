@@ -1,0 +1,57 @@
+"""A program's start-up, its ending and its work between the windows are no idle."""
+
+import numpy as np
+import pytest
+from random_benches import judged, scores
+from random_programs import BETWEEN, random_program
+from rigs import IDLE_A, LOAD_A, VOLTS, codes, net, pulses, rig_of, spaced
+
+
+@pytest.mark.parametrize("between", BETWEEN)
+def test_the_interval_holds_whatever_a_program_does_between_its_windows(between):
+    found = [judged(random_program(seed, between)) for seed in range(5000, 5008)]
+    assert sum(holds or error < 0.02 for _, holds, error, _ in found) >= 7
+
+
+@pytest.mark.full
+def test_intervals_hold_over_300_programs():
+    assert scores([judged(random_program(seed)) for seed in range(20_000, 20_300)])[1] >= 0.9
+
+
+def test_on_a_host_work_that_fills_the_pauses_leaves_a_sharp_figure():
+    found = [judged(random_program(seed, "works"), boundary="package") for seed in range(8)]
+    assert np.median([error + half_width for *_, error, half_width in found]) < 0.03
+
+
+def switched(level_a, rest_s):
+    """Windows above a level, which lasts from `rest_s` before them until as long after."""
+    starts, ends = (0.02 + rest_s + edges for edges in spaced(12, 1e-3, 3e-3))
+    made = rig_of(starts, ends, ends[-1] + rest_s + 0.02, 1e5, sigma=2e-6)
+    is_on = pulses(made.times, 0.02, ends[-1] + rest_s)
+    return made.but(current=made.current - (1 - is_on) * (IDLE_A - level_a))
+
+
+def test_a_board_that_is_off_at_both_ends_keeps_its_idle():
+    made = switched(0, 0.02)
+    result = made.analyze()
+    assert net(result) == pytest.approx(made.net_j, rel=0.003)
+    assert "busy-idle" not in codes(result)
+
+
+def test_a_level_that_goes_on_beneath_the_windows_leaves_both_readings():
+    made = switched(IDLE_A / 4, 0.005)
+    (row,) = made.analyze().rows
+    above_rests_j = made.net_j * (1 + 0.75 * IDLE_A / LOAD_A)
+    assert row.net_energy_j.low < made.net_j < above_rests_j < row.net_energy_j.high
+    assert row.energy_j.value == pytest.approx(VOLTS * (IDLE_A + LOAD_A) * 1e-3, rel=0.005)
+
+
+def test_a_hump_of_drift_is_no_work():
+    starts, ends = (0.02 + edges for edges in spaced(30, 1e-3, 3e-3))
+    made = rig_of(starts, ends, ends[-1] + 0.02, 1e5)
+    share = np.clip((made.times - starts[0]) / (ends[-1] - starts[0]), 0, 1)
+    (row,) = (
+        made.but(current=made.current + 0.3 * LOAD_A * np.sin(np.pi * share) ** 2).analyze().rows
+    )
+    assert row.net_energy_j.value == pytest.approx(made.net_j, rel=0.005)
+    assert row.net_energy_j.high < 1.02 * made.net_j
