@@ -7,14 +7,14 @@ import numpy as np
 import pyjls
 
 from joulebyte.core.errors import UnavailableError
-from joulebyte.core.export_table import CURRENT, MARKER, POWER, VOLTAGE, ExportTable
+from joulebyte.core.export_table import CURRENT, JLS_MARKER, MARKER, POWER, VOLTAGE, ExportTable
 from joulebyte.core.text import printable
 from joulebyte.core.trace import CHUNK_SIZE, LOGIC
 from joulebyte.instruments.formats.jls import STATEMENT_CHUNK, is_closed
 from joulebyte.instruments.statements import as_word
 
 # The viewer knows signals by these names.
-_NAMES = {CURRENT: "current", VOLTAGE: "voltage", POWER: "power", MARKER: "gpi[0]"}
+_NAMES = {CURRENT: "current", VOLTAGE: "voltage", POWER: "power", MARKER: JLS_MARKER}
 
 
 def write_jls(table: ExportTable, path: Path) -> None:

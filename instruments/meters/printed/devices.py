@@ -61,6 +61,9 @@ class SeriesByDevice:
         if name and name not in self._named:
             events += self._begin(name, sample)
         for series in filter(None, (self._all, self._named.get(name))):
+            if series is self._all and sample.tag and not series.can_take(sample):
+                series.note(Remark(name))  # it tells of something else
+                continue
             events += series.widen(sample)
             if series.can_take(sample):
                 events += series.take(sample)
@@ -92,6 +95,6 @@ class SeriesByDevice:
         if unit is None and is_marker:
             unit, kind = LOGIC, Kind.EDGES
         # A late `Fan current` is of another device than the `Current` that was there before.
-        device = name or sensor_of(label) or label.rpartition(" ")[0] * is_late or None
+        device = name or sensor_of(label) or label.rsplit(" ", 1)[0] * is_late or None
         named_by = (naming.column or TAG_HEADING) if name and not naming.in_turn else None
         return Channel(full, unit, kind, device, named_by)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from joulebyte.core.trace import LOAD_FLAGS, Device, Kind, Signal, Trace
+from joulebyte.core.trace import LOAD_FLAGS, LOGIC, Device, Kind, Signal, Trace
 from joulebyte.core.warnings import WarningCode
 from joulebyte.instruments.devices.survey import ALL_ROWS, NameSurvey, Sharing
 from joulebyte.instruments.table.layout import Content, Field
@@ -22,8 +22,11 @@ def with_devices_settled(trace: Trace, wanted: Collection[str]) -> Trace:
     if not named:
         return _without_strays(trace)
     whole = replace(trace, signals=tuple(signal for signal in trace.signals if signal not in named))
-    apart = replace(trace, signals=tuple(named))
-    both = replace(trace, signals=(*named, *map(_of_all_rows, whole.signals)))
+    labels = {signal.label for signal in named}
+    pins = [s for s in whole.signals if s.unit == LOGIC and s.name not in labels]  # another input's
+    apart = replace(trace, signals=(*named, *pins))
+    all_rows = (_of_all_rows(signal) for signal in whole.signals if signal not in pins)
+    both = replace(trace, signals=(*apart.signals, *all_rows))
     sharing = _sharing(named, max(map(len, whole.signals), default=0))
     if sharing is Sharing.ONE_LOAD:
         is_named = [any(s.name.lower().startswith(n.lower()) for s in both.signals) for n in wanted]

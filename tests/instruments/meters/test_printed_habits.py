@@ -218,6 +218,11 @@ def test_a_device_may_join_late(record, tmp_path, heading, first, late, first_na
     assert [one.rows[0].energy_j.value for one in found] == pytest.approx([1.2, 18], rel=0.015)
 
 
+@pytest.mark.parametrize("line", ["Vbat: 3.7 V\n", "battery: V=3.7V\n", "Cell voltage: 3.7 V\n"])
+def test_a_late_voltage_of_something_else_is_not_the_loads(record, line):
+    assert_whole(record(printed(LABELLED, "", dict.fromkeys((110, 220, 330), LABELLED + line))))
+
+
 def test_a_device_may_be_named_before_it_begins(record, tmp_path):
     later = dict.fromkeys(range(100, TICKS), PUMP + FAN)
     result = record(printed(PUMP, COLUMN.format("rail"), later), current="fan current_mA")
