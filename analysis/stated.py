@@ -6,6 +6,7 @@ from joulebyte.analysis.estimation.per_call import PerCall
 from joulebyte.analysis.estimation.uncertainty import WindowMeasurements
 from joulebyte.core.columns import Indices
 from joulebyte.core.estimate import Estimate, own_term, term_kind
+from joulebyte.core.export_table import MARKER_NAMES
 from joulebyte.core.result import Row
 from joulebyte.core.statement import FIGURES, StatedFigure, Statement, name_of
 from joulebyte.core.warnings import WarningCode
@@ -40,7 +41,12 @@ def with_stated(
     """Return the row with the overhead, the errors and the bounds that are stated of its case."""
     if not (case := stated and stated.case(row)):
         return row
-    if not fit.control:
+    # The overhead is that of the exported windows, and not of any others in the same trace.
+    found = measurements.marking.provenance
+    is_exported = found.get("marker") in MARKER_NAMES or (
+        found["from"] != "trace" and case.name == name_of(row)
+    )
+    if is_exported and not fit.control:
         row = _less_overhead(row, case.figures, fit, measurements)
     # Rows that take one spanning case do not thereby share their own errors.
     owner = None if case.name else name_of(row)

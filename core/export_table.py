@@ -9,6 +9,8 @@ from joulebyte.core.statement import Statement
 from joulebyte.core.window_results import WindowResults
 
 TIME, CURRENT, VOLTAGE, POWER, MARKER = "time_s", "current_A", "voltage_V", "power_W", "marker"
+JLS_MARKER = "gpi[0]"  # the Joulescope viewer knows a pin by this name
+MARKER_NAMES = MARKER, JLS_MARKER
 SIMULATED = "simulated"  # a column of ones, so that the label survives in any table
 
 

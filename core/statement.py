@@ -39,7 +39,7 @@ class Statement(Record):
     boundary: Boundary = "unknown"
     idle_w: Estimate | None = None  # where it was given
     settle_s: float | None = Field(None, gt=0)
-    calls: int | None = Field(None, gt=0)  # in each window of the marker
+    calls: int | None = Field(None, gt=0)  # in each window of the marker, or with none in the trace
     cases: list[StatedCase] = Field(default_factory=list)
 
     def case(self, row: CaseCounts) -> StatedCase | None:

@@ -113,6 +113,8 @@ def select(
         table = within(table, *spans)
         if plot and table.windows:
             table = replace(table, windows=windows_within(plot, *spans))
+        else:  # the calls were those of the whole trace
+            table = replace(table, statement=table.statement.replace(calls=None))
     if any(Case(label).is_control for label in set(table.windows.labels)):
         table = replace(table, statement=beside_controls(table.statement))
     rate_hz, warnings = selection.resample, []

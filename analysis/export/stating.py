@@ -30,14 +30,13 @@ def statement_of(
     """Return the statement of an export with no controls. `is_counted` marks the rows' windows."""
     marking = measurements.marking
     counts = set(marking.calls[is_counted].tolist()) - {0}
-    has_marker = marking.provenance["from"] != "trace" and not marking.frames
     is_measured = trace.source == "measured"  # a simulated meter has no limits
     return Statement(
         accuracy=_accuracy(trace, options, measurements) if is_measured else Accuracy(),
         boundary=options.boundary or trace.boundary,
         idle_w=measurements.given_idle_w,
         settle_s=options.settle or None,
-        calls=counts.pop() if has_marker and len(counts) == 1 and counts != {1} else None,
+        calls=counts.pop() if not marking.frames and len(counts) == 1 and counts != {1} else None,
         cases=_if_any(list(_cases(result, measurements, is_counted))),
     )
 

@@ -1,6 +1,6 @@
 """Searches for the responses, and the layouts of the load, that fit a trace."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
@@ -21,7 +21,7 @@ _FEW_PARTS, _MANY_PARTS = 4, 12  # even levels in a segment
 _SHORTEST, _SLOWEST = 0.05, 1.0  # time constants and widths: in samples, and in tails
 _FASTEST_RADIAN = 0.5  # in samples: faster ringing is aliased, and could mimic anything
 _MOST_LOOKS, _SHARPER = 3, ((0, 0), (1, 0), (1, 0.6), (3, 0), (3, 0.9))
-_DELAYS = 48  # that are tried, evenly over the tail
+_DELAYS, _STARTS = 48, 3  # that are tried evenly over the tail, and that are followed up
 _MOST_EDGES = 12  # of a window, whose distances are tried as errors of the delay
 _POOR = 20  # in χ²: a misfit that calls for a closer search
 _SETTLED, _CLOSER = 3, 0.7  # in time constants; and the share of the reach that starts a new search
@@ -107,7 +107,13 @@ class Search:
         if self._observed.has_other_work:  # whose levels take up any delay that is nearly right
             step = max(self._tail / _DELAYS, 1)
             guesses += [[delay, np.log(step / 4)] for delay in np.arange(step, self._tail, step)]
-        lag = self._best_of(self.plain, Shape.LAG, guesses)
+        # One high edge fits several marks, so the best of unlike delays are all followed up.
+        starts: list[Fit] = []
+        for fit in sorted(self._tried(self.plain, Shape.LAG, guesses), key=lambda fit: fit.cost):
+            delay = fit.parameters[0]
+            if all(abs(delay - one.parameters[0]) > _LEAST_NEAR + delay / 5 for one in starts):
+                starts.append(fit)
+        lag = min(map(self._refined, starts[:_STARTS]), key=lambda fit: fit.cost)
         # Each fit shows where the edges appear, and the next one looks there more closely.
         for _ in range(_MOST_LOOKS):
             if (near := max(_NEAR * np.exp(lag.parameters[1]), _LEAST_NEAR)) > self._near / 2:
@@ -229,9 +235,12 @@ class Search:
     def _best_of(
         self, levels: Levels, shape: Shape, guesses: Sequence[ArrayLike], with_breaks: bool = False
     ) -> Fit:
+        best = min(self._tried(levels, shape, guesses), key=lambda fit: fit.cost)
+        return self._refined(best, with_breaks)
+
+    def _tried(self, levels: Levels, shape: Shape, guesses: Sequence[ArrayLike]) -> Iterator[Fit]:
         starts = np.array(guesses).clip(*self._bounds(shape))
-        tried = (Fit(self.cells, levels, shape, start) for start in starts)
-        return self._refined(min(tried, key=lambda fit: fit.cost), with_breaks)
+        return (Fit(self.cells, levels, shape, start) for start in starts)
 
     def _refined(self, fit: Fit, with_breaks: bool = False) -> Fit:
         """Return the nearest best fit of the response, and perhaps of the other work's ends."""

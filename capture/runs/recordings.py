@@ -15,7 +15,7 @@ from joulebyte.capture.runs.migrations import load_record
 from joulebyte.capture.runs.provenance import stamped
 from joulebyte.core.errors import InputError, unknown_name
 from joulebyte.core.estimate import Estimate
-from joulebyte.core.export_table import MARKER
+from joulebyte.core.export_table import MARKER_NAMES
 from joulebyte.core.options.analysis import AnalysisOptions, FileOptions
 from joulebyte.core.options.base import Route, refuse
 from joulebyte.core.result import Failure, Result
@@ -121,7 +121,7 @@ def open_recording(
 
 def _with_stated_options(options: AnalysisOptions, stated: Statement) -> AnalysisOptions:
     """Return the options laid over those that an export states."""
-    is_own_marker = options.marker in (None, MARKER)
+    is_own_marker = options.marker in (None, *MARKER_NAMES)
     is_own_marker &= not (options.windows or options.detect or options.script)
     defaults = {"settle": stated.settle_s, "calls": stated.calls if is_own_marker else None}
     return AnalysisOptions.parse({k: one for k, one in defaults.items() if one} | options.given)

@@ -180,6 +180,22 @@ def test_controls_that_were_cut_away_are_still_taken_off(suffix):
     assert "no-control" not in [note.code for row in result.rows for note in row.notes]
 
 
+def test_a_stated_overhead_is_not_taken_off_other_windows():
+    record([[ROUND[0]]] * 4 + [[ROUND[1]]] * 4)
+    read_back(start="0.23s")
+    whole = joulebyte.analyze("u.csv", marker="none")
+    assert whole.rows[0].energy_j.value == pytest.approx(whole.trace.integral_j)
+    (found,) = joulebyte.analyze("u.csv", detect=True).rows
+    assert found.time_s.value == pytest.approx(60 / RATE, rel=0.05)
+
+
+def test_the_calls_of_a_whole_trace_travel_unless_it_is_cut():
+    record([[ROUND[1]]] * 4)
+    joulebyte.export("t.csv", "whole.csv", calls=4)
+    joulebyte.export("t.csv", "part.csv", calls=4, end="0.12s")
+    assert [joulebyte.analyze(name).rows[0].calls for name in ("whole.csv", "part.csv")] == [4, 1]
+
+
 def test_a_product_still_pays_for_the_wake_up_that_an_export_states():
     record([[ROUND[0]]] * 4 + [[ROUND[1]]] * 4)
     flags = {"every": "1s", "sleep": 0, "capacity": "100mAh"}
