@@ -15,6 +15,7 @@ from joulebyte.core.columns import Floats, Indices
 _PENALTY = 3.5  # in χ², for each unknown
 _MIMICRY = 0.25  # the share of the misfit that a parameter of the response may take up by chance
 _MOST_ROUNDS = 100  # for each level, to keep them all above the lowest
+_LEAST_NOISE = 1e-5  # of the highest power: no meter has less, and no fit gains by going below it
 _LEAST_PART = 2  # in samples
 
 
@@ -121,7 +122,7 @@ class Fit:
     @cached_property
     def _root(self) -> Floats:
         """The Cholesky factor of the normal equations."""
-        return np.linalg.cholesky(self._gram)
+        return np.asarray(np.linalg.cholesky(self._gram), float)
 
     @cached_property
     def powers_w(self) -> Floats:
@@ -139,7 +140,8 @@ class Fit:
 
     @cached_property
     def squares(self) -> float:
-        return float(self.residuals @ self.residuals) + (1e-7 * self.cells.highest_w) ** 2 + 1e-200
+        least = len(self.residuals) * (_LEAST_NOISE * self.cells.highest_w) ** 2 + 1e-200
+        return float(self.residuals @ self.residuals) + least
 
     @cached_property
     def misfits(self) -> Floats:

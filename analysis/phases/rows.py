@@ -196,7 +196,7 @@ class PhaseRows:
             counts -= _sums(inner, self._parts, len(counts))
         variance = split.model_variance(counts)
         if len(np.unique(windows)) < _FEW_WINDOWS:
-            variance += counts @ split.noise_j2 @ counts
+            variance += float(counts @ split.noise_j2 @ counts)
         else:
             moves_j = np.array(list(split.influences_j.values())) @ counts
             values_j[list(split.influences_j)] += moves_j - moves_j.mean()

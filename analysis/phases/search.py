@@ -19,6 +19,7 @@ _NEAR, _LEAST_NEAR = 4, 8  # how far from an edge the response shows: in time co
 _LAYOUTS = ((1, 4), (2, 6), (4, 10), (12, 7))  # levels within that reach, and the most in a segment
 _FEW_PARTS, _MANY_PARTS = 4, 12  # even levels in a segment
 _SHORTEST, _SLOWEST = 0.05, 1.0  # time constants and widths: in samples, and in tails
+_NO_LAG = 1e-6  # in samples
 _FASTEST_RADIAN = 0.5  # in samples: faster ringing is aliased, and could mimic anything
 _MOST_LOOKS, _SHARPER = 3, ((0, 0), (1, 0), (1, 0.6), (3, 0), (3, 0.9))
 _DELAYS, _STARTS = 48, 3  # that are tried evenly over the tail, and that are followed up
@@ -82,6 +83,9 @@ class Search:
         found = [self._refined(replace(lag, levels=self._like(lag.levels)))]
         found += self._with_other_levels(found[0])
         lag = _best(found)
+        # Edges with no blur at all lie beyond the bounds, and a trace with little noise can tell.
+        sharp = np.array([np.round(lag.parameters[0]), np.log(_NO_LAG)])
+        found.append(Fit(self.cells, self.plain, Shape.LAG, sharp))
         # Many levels can make a wrong response fit, so each shape starts with few.
         guesses = self._guesses(lag)
         flats = self._flat_fits(lag, guesses)
@@ -161,7 +165,7 @@ class Search:
         if not self._observed.has_other_work:
             return [self._best_of(self.plain, shape, some) for shape, some in guesses.items()]
         one_step = replace(self._layout, margin_parts=1, breaks=self._extent(lag))
-        levels, guesses = Levels(self._segments, one_step), {Shape.LAG: [lag.parameters]} | guesses
+        levels, guesses = Levels(self._segments, one_step), {Shape.LAG: [lag.parameters], **guesses}
         flats = [self._best_of(levels, shape, some, True) for shape, some in guesses.items()]
         best = _best(flats)
         self._layout = replace(self._layout, breaks=best.levels.layout.breaks)
