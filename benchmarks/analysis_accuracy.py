@@ -14,7 +14,7 @@ sys.path.insert(0, str(ROOT / "tests" / "support"))
 from hard_cases import CASES  # noqa: E402
 from outside import SHARED  # noqa: E402
 from random_benches import RESPONSES, judged, outcomes, scores  # noqa: E402
-from random_programs import random_program  # noqa: E402
+from random_programs import random_program, random_surroundings  # noqa: E402
 from random_wakeups import random_wakeups  # noqa: E402
 from rigs import VOLTS  # noqa: E402
 
@@ -80,8 +80,12 @@ def benches(title, count, by_kind=False, **choices):
 
 
 def programs(count=300):
-    found = [judged(random_program(seed)) for seed in range(FIRST_SEED, FIRST_SEED + count)]
-    show("Simulated programs that mark only some of their work", found, by_kind=True)
+    for title, draw in (
+        ("Simulated programs that mark only some of their work", random_program),
+        ("Windows beside work that varies, or comes only with some", random_surroundings),
+    ):
+        found = [judged(draw(seed)) for seed in range(FIRST_SEED, FIRST_SEED + count)]
+        show(title, found, by_kind=True)
 
 
 def wake_ups(title, count, **choices):

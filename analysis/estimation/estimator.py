@@ -14,6 +14,7 @@ from joulebyte.analysis.estimation.other_work.neighbours import (
     passes_for_other_work,
     with_tails_returned,
 )
+from joulebyte.analysis.estimation.other_work.occasional import OccasionalWork, find_occasional_work
 from joulebyte.analysis.estimation.other_work.outer_rests import find_outer_rests
 from joulebyte.analysis.estimation.other_work.programs import between_edges, without_start_and_end
 from joulebyte.analysis.estimation.pauses import (
@@ -69,6 +70,7 @@ def estimate(
     train = without_start_and_end(rests) if rests and is_dense else train
     train = without_far_work(without_missed_calls(without_boot(train))) if is_dense else train
     train = without_burst(train) if len(train) == 1 else train
+    occasional = find_occasional_work(train)
 
     def explain(
         train: Train, earliest_s: float = 0.0, known: SlowTail | None = None
@@ -77,7 +79,12 @@ def estimate(
         left = slow.remove_from(train) if slow else train
         # What comes before the fitted part of a pause is summed, and not extrapolated.
         unfitted_s = slow.first_s if slow and slow.is_certain else 0.0
-        reach = choose_reach(left.head(DENSE_WINDOWS), settle_s, unfitted_s)
+        reach = choose_reach(
+            left.head(DENSE_WINDOWS),
+            settle_s,
+            max(unfitted_s, occasional.tail_s),
+            occasional.lead_s,
+        )
         if (
             slow
             and not earliest_s
@@ -111,7 +118,7 @@ def estimate(
         finer = train.on(exact_at(times_s))
         return slow.remove_from(finer) if slow else finer
 
-    net = _from_pauses(left, reach, refined)
+    net = _from_pauses(left, reach, occasional, refined)
     if slow and slow.is_certain:
         net = _with_slow_tail(net, slow, train)
     elif slow:
@@ -129,10 +136,12 @@ def estimate(
     return net
 
 
-def _from_pauses(train: Train, reach: Reach, refined: Callable[[Floats], Train]) -> NetEnergies:
+def _from_pauses(
+    train: Train, reach: Reach, occasional: OccasionalWork, refined: Callable[[Floats], Train]
+) -> NetEnergies:
     """Sum each span above the spline. The reach was chosen on the first windows."""
     fit, residual, other_j = reach.fit, Residual(reach.fit), None
-    other = find_other_work(reach, residual)
+    other = find_other_work(reach, residual, occasional)
     other = None if other and passes_for_other_work(reach) else other
     noise_j, noise_w = fit.apply(residual.at(fit.bounds_s))
     noise_j = other.margins.summed(fit, residual.at, noise_w) if other else noise_j

@@ -36,10 +36,13 @@ class Reach:
     unsettled: float = 0.0
 
 
-def choose_reach(train: Train, settle_s: float | None, least_s: float = 0.0) -> Reach:
+def choose_reach(
+    train: Train, settle_s: float | None, least_s: float = 0.0, least_lead_s: float = 0.0
+) -> Reach:
     """Find the lead, the tail with that lead, and the lead again.
 
-    `settle_s` fixes the tail. Otherwise at least `least_s` of it is summed.
+    `settle_s` fixes the tail. Otherwise at least `least_s` of it is summed, and `least_lead_s`
+    of the lead.
     """
     period_s, pause_s = train.period_s, train.pause_s
 
@@ -52,6 +55,7 @@ def choose_reach(train: Train, settle_s: float | None, least_s: float = 0.0) -> 
         longest_s = period_s * (min(LONGEST_LEAD * pause_s, 0.8 * (pause_s - tail_s)) // period_s)
         leads = ladder(period_s, longest_s, 1.5)
         leads += [longest_s] * int(longest_s > 1.1 * leads[-1])
+        leads = [lead_s for lead_s in leads if lead_s >= least_lead_s] or leads[-1:]
         fits = [IdleFit(train, lead_s, tail_s) for lead_s in leads]
         return leads[_first_to_agree(fits, residual, is_lead=True)]
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from random_benches import judged, scores
-from random_programs import BETWEEN, random_program
+from random_benches import judged, random_bench, scores
+from random_programs import BETWEEN, random_program, random_surroundings
 from rigs import IDLE_A, LOAD_A, VOLTS, codes, net, pulses, rig_of, spaced
 
 
@@ -16,6 +16,21 @@ def test_the_interval_holds_whatever_a_program_does_between_its_windows(between)
 @pytest.mark.full
 def test_intervals_hold_over_300_programs():
     assert scores([judged(random_program(seed)) for seed in range(20_000, 20_300)])[1] >= 0.9
+
+
+def test_work_that_varies_in_length_or_adjoins_only_some_windows_is_not_theirs():
+    found = [judged(random_surroundings(seed)) for seed in range(5000, 5016)]
+    assert sum(holds or error < 0.02 for _, holds, error, _ in found) >= 14
+
+
+@pytest.mark.full
+def test_intervals_hold_over_200_such_surroundings():
+    _, coverage, error, _ = scores([judged(random_surroundings(s)) for s in range(20_000, 20_200)])
+    assert coverage >= 0.9 and error < 0.05
+
+
+def test_a_slow_tail_that_ends_at_a_control_is_no_work():
+    assert judged(random_bench(127, slow=True))[1]
 
 
 def test_on_a_host_work_that_fills_the_pauses_leaves_a_sharp_figure():

@@ -1,8 +1,17 @@
-"""Seeded programs that mark some of their work, recorded from before they start until they end."""
+"""Seeded programs that mark only some of their work."""
 
 import numpy as np
-from random_benches import LOAD_A, VOLTS, Bench, log_uniform, rectangles
-from scipy.signal import lfilter
+from random_benches import (
+    LOAD_A,
+    RESPONSES,
+    VOLTS,
+    Bench,
+    add_background,
+    impulse_response,
+    log_uniform,
+    rectangles,
+)
+from scipy.signal import fftconvolve, lfilter
 
 from joulebyte.core.clock import RegularClock
 from joulebyte.core.trace import Signal, Trace
@@ -47,8 +56,37 @@ def random_program(seed, between=None):
         current = lfilter([1 - decay], [1, -decay], current)
     current += log_uniform(random, 0.01, 0.5)
     current += log_uniform(random, 0.002, 0.05) * random.standard_normal(samples)
+    return _bench(current, starts, length, 1e-3, kinds)
 
-    period_s = 1e-3
+
+def random_surroundings(seed):
+    """Draw firmware whose work beside the windows varies in length, or comes only with some."""
+    random, response, background = np.random.default_rng([seed, 18]).spawn(3)
+    count, length = int(log_uniform(random, 8, 60)), log_uniform(random, 30, 200)
+    pause = length * log_uniform(random, 2, 15)
+    starts = (
+        np.cumsum(pause * (1 + random.uniform(0, 0.2) * random.random(count)) + length) - length
+    )
+    samples, kinds = int(starts[-1] + length + pause), set()
+    current = rectangles(samples, starts, length, 1.0)
+    for side in (["after"], ["before"], ["after", "before"])[random.integers(3)]:
+        lengths = np.full(count, pause * random.uniform(0.1, 0.4 if side == "after" else 0.25))
+        if random.random() < 0.5:
+            kinds.add(f"varying work {side}")
+            lengths *= 1 - random.uniform(0.1, 0.8) * random.random(count)
+        else:
+            kinds.add(f"occasional work {side}")
+            lengths *= (np.arange(count) + random.integers(8)) % random.integers(2, 9) == 0
+        firsts = starts + length if side == "after" else starts - lengths
+        current += rectangles(samples, firsts, lengths, random.uniform(0.2, 1.5))
+    kind = RESPONSES[response.integers(len(RESPONSES))]
+    current = fftconvolve(current, impulse_response(response, kind, length / 5, samples))[:samples]
+    period_s = log_uniform(background, 1e-5, 1e-3)
+    kinds |= add_background(current, background, period_s, length, count, seed, recorded=False)
+    return _bench(current, starts, length, period_s, kinds)
+
+
+def _bench(current, starts, length, period_s, kinds):
     signal = Signal("current", "A", LOAD_A * current, RegularClock(0.0, period_s))
     windows = [ListedWindow(one * period_s, (one + length) * period_s, "a") for one in starts]
     return Bench(Trace((signal,)), windows, VOLTS * LOAD_A * length * period_s, frozenset(kinds))

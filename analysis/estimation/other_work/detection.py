@@ -1,8 +1,8 @@
 """Tells other work beside the windows from their own lead and tail.
 
 A supply and a meter can only smear the load. They put nothing before it, and once their fast part
-is over they only decay or ring. So power ahead of the window, or a later step out of a steady
-level, is other work.
+is over they only decay or ring. So power ahead of the window, a later step out of a steady level,
+or power that follows only some of the windows, is other work.
 """
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from joulebyte.analysis.estimation.background import IdleFit
 from joulebyte.analysis.estimation.other_work.margins import OtherWork, place_margins
 from joulebyte.analysis.estimation.other_work.mean_window import usual_energies
+from joulebyte.analysis.estimation.other_work.occasional import OccasionalWork
 from joulebyte.analysis.estimation.placebo import Residual
 from joulebyte.analysis.estimation.spans import Reach, ladder
 from joulebyte.core.columns import Floats, Mask
@@ -20,6 +21,7 @@ _LEAST_STEP, _LEAST_EDGE = 0.01, 0.05  # of the largest step
 _LEAST_LEAD = 1e-3  # of a window's energy
 _FAST_PART = 2.5  # in rise times after an edge
 _SHARP_SHARE = 0.25  # of a window; with a longer rise time, its own fall cannot be seen
+_FEWEST_ALIKE = 4
 _MOST_WINDOWS, _POINTS = 64, 2048
 
 
@@ -67,15 +69,38 @@ class _Profile:
         variance = self._placebo(edges_s, bounds_s, signs) ** 2
         return each_w[self._windows].mean(axis=0), max(scatter, variance)
 
+    def differ_after(self, first_s: float, least_w: float) -> bool:
+        """Return whether, at some lag after `first_s`, like windows differ far beyond the noise.
+
+        A response is the same after each of them. Work of varying length is not.
+        """
+        train, tail_s = self._fit.train, self._fit.tail_s
+        groups = train.groups[self._some]
+        alike = self._some[groups == np.sort(groups)[len(groups) // 2]]
+        ends_s = train.ends_s[alike[train.pauses_s[alike + 1] > tail_s]]
+        if len(ends_s) < _FEWEST_ALIKE:
+            return False
+        for lag_s in (one for one in ladder(train.period_s, 0.9 * tail_s, 8) if one >= first_s):
+            width_s = max(lag_s / 10, train.period_s)
+            lows_s, highs_s = ends_s + lag_s, ends_s + lag_s + width_s
+            low_w, high_w = np.quantile(self._fit.excess(lows_s, highs_s) / width_s, [0.2, 0.8])
+            noise_w = np.std(self._residual.at(highs_s) - self._residual.at(lows_s)) / width_s
+            if high_w - abs(low_w) > max(_SIGMAS * noise_w, least_w, high_w / 2):
+                return True
+        return False
+
     def _placebo(self, edges_s: Floats, bounds_s: Floats, signs: Floats) -> float:
         totals_j = [self._residual.at(edges_s[self._some] + lag).mean(axis=1) for lag in bounds_s]
         return float(np.sqrt(np.mean((signs / np.diff(bounds_s) @ np.diff(totals_j, axis=0)) ** 2)))
 
 
-def find_other_work(reach: Reach, residual: Residual) -> OtherWork | None:
+def find_other_work(
+    reach: Reach, residual: Residual, occasional: OccasionalWork | None = None
+) -> OtherWork | None:
     """Look for other work within the span. What the controls show too is theirs to take off."""
     fit, train, period_s = reach.fit, reach.fit.train, reach.fit.train.period_s
-    if reach.lead_s + reach.tail_s < 4 * period_s:
+    is_ahead, is_behind = map(bool, occasional or (0, 0))
+    if reach.lead_s + reach.tail_s < 4 * period_s and not is_behind:
         return None
     length_s = max(train.cycle_s - train.pause_s, period_s)
     work, controls = _Profile(fit, residual, train.is_work, length_s), None
@@ -118,6 +143,10 @@ def find_other_work(reach: Reach, residual: Residual) -> OtherWork | None:
         limit_w = 2 * second + first + max(noise_w, _LEAST_STEP * peak_w)
         if has_step := bool(scale_s >= rise_s / 2 and third > limit_w):
             break
+    is_sure, has_step = is_sure or is_ahead, has_step or is_behind
+    if is_sharp and not (has_step or controls):
+        first_s = last_s + 2 * _FAST_PART * rise_s
+        has_step = delay_s < length_s / 2 and work.differ_after(first_s, _LEAST_EDGE * peak_w)
     if not (is_sure or has_step or has_power_before(-period_s)):
         return None
     return place_margins(fit, rise_s / period_s, is_sure or has_step, has_step)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from joulebyte.analysis.estimation.train import Train
-from joulebyte.core.columns import Floats
+from joulebyte.core.columns import Floats, Mask
 
 # All tuned.
 _BLOCKS, _MOST_BLOCKS = 4, 1 << 15  # in the shorter of a window and a pause; in the trace
@@ -38,6 +38,32 @@ class OuterRests:
         """Return the mean power above the rests between pairs of times."""
         return self.train.cumulative.power(lows_s, highs_s) - self.idle_w
 
+    @property
+    def sides_s(self) -> Floats:
+        """The start-up and the ending (rows), each from its rest to the nearest window within."""
+        starts_s, ends_s = self.train.starts_s, self.train.ends_s
+        first_s = starts_s[ends_s > self.first_s].min(initial=starts_s[-1])
+        last_s = ends_s[starts_s < self.last_s].max(initial=ends_s[0])
+        return np.array([(self.first_s, first_s), (self.last_s, last_s)])
+
+    @property
+    def beside_s(self) -> Floats:
+        """How long each of those lasts."""
+        return np.asarray(np.diff(self.sides_s)[:, 0] * [1, -1])
+
+    @property
+    def has_work_far(self) -> Mask:
+        """Whether each of those is longer than a lead or a tail."""
+        return self.beside_s > max(_NEAR * self.train.pause_s, 2 * self.block_s)
+
+    def is_step(self, quiet_s: float, edge_s: float) -> bool:
+        """Return whether the power rises at once to a level, from `quiet_s` towards an edge."""
+        piece_s = np.clip((edge_s - quiet_s) / (_STEP_BLOCKS + 1), -self.block_s, self.block_s)
+        times_s = quiet_s + piece_s * np.arange(_STEP_BLOCKS + 2)
+        *first_w, next_w = self.above(*np.sort([times_s[:-1], times_s[1:]], axis=0))
+        step_w, band_w = max(first_w), self.band_w
+        return bool(step_w > 2 * band_w and next_w - step_w < max(_LEVEL * step_w, band_w / 2))
+
 
 def find_outer_rests(train: Train) -> OuterRests | None:
     """Return the rests, if they agree, and all between them begins and ends in a step."""
@@ -63,19 +89,7 @@ def find_outer_rests(train: Train) -> OuterRests | None:
     if not (is_lowest and len(busy) and load_w > band_w):
         return None
     first_s, last_s = lows_s[busy[0]], lows_s[busy[-1]] + block_s
-    for inwards_w, beside_s in (
-        (blocks_w[busy[0] :], train.starts_s[0] - first_s),
-        (blocks_w[busy[-1] :: -1], last_s - train.ends_s[-1]),
-    ):
-        is_far = beside_s > max(_NEAR * train.pause_s, 2 * block_s)
-        if is_far and not _is_step(inwards_w[: int(beside_s / block_s)], band_w):
-            return None
     error_w = float(np.hypot(noise_w / np.sqrt(count), apart_w / 2))
-    return OuterRests(train, idle_w, error_w, band_w, block_s, first_s, last_s)
-
-
-def _is_step(inwards_w: Floats, band_w: float) -> bool:
-    """Return whether the blocks that adjoin a rest rise at once to a level."""
-    *first_w, next_w = inwards_w[: _STEP_BLOCKS + 1]
-    step_w = max(first_w, default=0.0)
-    return bool(step_w > 2 * band_w and next_w - step_w < max(_LEVEL * step_w, band_w / 2))
+    rests = OuterRests(train, idle_w, error_w, band_w, block_s, first_s, last_s)
+    far_s = rests.sides_s[rests.has_work_far]
+    return rests if all(rests.is_step(*side_s) for side_s in far_s) else None

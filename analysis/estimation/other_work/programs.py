@@ -14,6 +14,8 @@ _MIDDLE = (0.5, 0.7)  # the part of a pause that neither a lead nor a tail can c
 _MATERIAL = 0.02  # of the windows' power above the rests
 _OFF, _LONG_CYCLES = 0.01, 3  # with rests so far below a level that lasts so long, it was off
 _BUSY = 0.75  # of the windows' power: pauses that draw more are no idle on any reading
+_FADES, _GRADUAL = 0.1, 0.7  # a tail falls by so much of its level, and by less of that at once
+_FEW = 8  # windows: with fewer, the first and the last spoil what is usual beside them
 _STEADIER = 10  # a ratio of variances that chance does not give
 _LAG_ERROR, _EDGE_READINGS = 0.4, 0.1  # of the energy that a lag holds back; of each edge's step
 
@@ -43,20 +45,24 @@ def between_edges(rests: OuterRests, is_host: bool) -> NetEnergies | None:
     train, beneath_w = rests.train, 0.0
     inside_w = rests.above(train.starts_s, train.ends_s)
     load_w = inside_w[train.is_work].mean()
-    beside_s = np.array([train.starts_s[0] - rests.first_s, rests.last_s - train.ends_s[-1]])
+    if _show_late(rests):
+        return None
     has_pauses = train.pause_s >= max(_LEAST_PAUSE * train.period_s, 2 * rests.block_s)
     if has_pauses:
         middles_w, blocks_w = _pauses(rests, np.array(_MIDDLE)), _pauses(rests, _blocks(rests))
-        busy_w = np.sum(middles_w, where=middles_w > rests.band_w) / max(len(middles_w), 1)
-        if busy_w < _MATERIAL * load_w or _is_drift(blocks_w, rests.band_w):
+        if not len(blocks_w) or _fade(rests):
+            return None
+        busy_w = np.mean(middles_w * (middles_w > rests.band_w))
+        is_busy = busy_w > _MATERIAL * load_w and not _is_drift(blocks_w, rests.band_w)
+        if not (is_busy or _adjoins_few_windows(rests)):
             return None
         is_off = rests.idle_w < _OFF * blocks_w.mean()
-        if is_off and beside_s.min() > _LONG_CYCLES * train.cycle_s:
+        if is_off and rests.beside_s.min() > _LONG_CYCLES * train.cycle_s:
             return None
-        may_be_idle = blocks_w.mean() < _BUSY * load_w and not is_host
+        may_be_idle = is_busy and blocks_w.mean() < _BUSY * load_w and not is_host
         if may_be_idle and not _keeps_out_of_windows(rests, blocks_w):
             beneath_w = blocks_w.mean()
-    elif beside_s.max() < 2 * rests.block_s:
+    elif not rests.has_work_far.any():
         return None
 
     held_j, error_j = _held_back(rests)
@@ -84,6 +90,14 @@ def between_edges(rests: OuterRests, is_host: bool) -> NetEnergies | None:
     )
 
 
+def _show_late(rests: OuterRests) -> bool:
+    """Return whether the windows start far lower than they end, as behind a slow meter."""
+    train, block_s = rests.train, rests.block_s
+    edges_s = np.array([train.starts_s + block_s / 2, train.ends_s - block_s / 2])
+    early_w, late_w = rests.above(edges_s, edges_s + block_s / 2)[:, train.is_work].mean(axis=1)
+    return bool(early_w < late_w / 3)
+
+
 def _blocks(rests: OuterRests) -> Floats:
     """Return the shares that cut a pause into blocks, which keep clear of its ends."""
     count = int(np.clip(rests.train.pause_s / rests.block_s, 1, _MOST_BLOCKS))
@@ -91,12 +105,35 @@ def _blocks(rests: OuterRests) -> Floats:
 
 
 def _pauses(rests: OuterRests, shares: Floats) -> Floats:
-    """Return the power above the rests between some `shares` (columns) of the whole pauses."""
+    """Return the power above the rests between some `shares` (columns) of the pauses after work."""
     train, pauses_s = rests.train, rests.train.pauses_s[1:-1]
-    is_whole = pauses_s >= train.pause_s / 2
+    is_whole = (pauses_s >= train.pause_s / 2) & train.is_work[:-1]
     is_whole &= ~train.cumulative.touches_gap(train.ends_s[:-1], train.starts_s[1:])
     times_s = train.ends_s[:-1][is_whole, None] + pauses_s[is_whole, None] * shares
     return rests.above(times_s[:, :-1], times_s[:, 1:])
+
+
+def _adjoins_few_windows(rests: OuterRests) -> bool:
+    """Return whether a program has few windows, and all beside them is work that ends in a step."""
+    train, block_s = rests.train, rests.block_s
+    if len(train) >= _FEW or not rests.has_work_far.any():
+        return False
+    starts_s, ends_s = train.starts_s[1:], train.ends_s[:-1]
+    lags_s = block_s * np.arange(train.pause_s / block_s + 1)
+    times_s = ends_s[:, None] + lags_s
+    after_s = lags_s[np.argmin(rests.above(times_s, times_s + block_s) > rests.band_w, axis=1)]
+    is_followed = after_s > 2 * block_s
+    is_preceded = rests.above(starts_s - 2 * block_s, starts_s - block_s / 2) > 2 * rests.band_w
+    steps = map(rests.is_step, (ends_s + after_s)[is_followed], ends_s[is_followed])
+    return bool(np.any(is_followed | is_preceded) and all(steps))
+
+
+def _fade(rests: OuterRests) -> bool:
+    """Return whether the usual pause after work falls by degrees, as a tail does."""
+    usual_w = np.median(_pauses(rests, np.linspace(0.2, 0.95, 13)), axis=0)
+    fall_w = usual_w[:3].mean() - usual_w[-3:].mean()
+    is_gradual = np.max(usual_w[:-2] - usual_w[2:]) < _GRADUAL * fall_w
+    return bool(is_gradual and fall_w > _FADES * usual_w.mean())
 
 
 def _is_drift(blocks_w: Floats, band_w: float) -> bool:
@@ -121,7 +158,7 @@ def _held_back(rests: OuterRests) -> tuple[Floats, Floats]:
     """Return the energy that a lag carries out of each window, less that carried in; and its error.
 
     That is the lag's mean delay times the rise in power from the window's start to its end. The
-    delay is how much later than the marker the power steps, at all edges.
+    delay is how much later than the marker the power steps, at the usual edge.
     """
     train, block_s = rests.train, rests.block_s
     edges_s, near_s = np.array([train.starts_s, train.ends_s]), max(block_s / 4, train.period_s)
@@ -129,7 +166,8 @@ def _held_back(rests: OuterRests) -> tuple[Floats, Floats]:
     settled_w = rests.above(edges_s + block_s, edges_s + block_s + near_s)
     late_j = (settled_w - rests.above(edges_s, edges_s + block_s)) * block_s
     steps_w = settled_w - before_w
-    delay_s = np.sum(late_j * steps_w) / (np.sum(steps_w**2) + rests.band_w**2)
+    is_clear = abs(steps_w) > max(abs(steps_w).max() / 2, 2 * rests.band_w)
+    delay_s = np.median(late_j[is_clear] / steps_w[is_clear]) if is_clear.any() else 0.0
     held_j = delay_s * (before_w[1] - before_w[0])
     blurred_j = _EDGE_READINGS * train.period_s * np.abs(steps_w).sum(axis=0)
     return held_j, np.hypot(_LAG_ERROR * held_j, blurred_j)
