@@ -121,12 +121,21 @@ class Spool:
 
     def __getitem__(self, part: slice, /) -> Floats:
         first, stop, _ = part.indices(self._length)
+        return np.asarray(self._read(first, stop), np.float64)
+
+    def as_stored(self) -> Column:
+        """Return the values as uint8 if all are stored so, which is quicker to search."""
+        return LazyColumn(self._length, self._read) if self._narrow == self._length else self
+
+    def _read(self, first: int, stop: int) -> Numbers:
         middle = min(max(self._narrow, first), stop)
         with self._lock:
             self._file.seek(min(first, self._narrow) + 8 * max(first - self._narrow, 0))
             narrow = np.frombuffer(self._file.read(max(middle - first, 0)), np.uint8)
             wide = np.frombuffer(self._file.read(8 * max(stop - middle, 0)), np.float64)
-        return np.concatenate([narrow, wide]) if len(narrow) else wide
+        if len(narrow) and len(wide):
+            return np.concatenate([narrow, wide])
+        return narrow if len(narrow) else wide
 
 
 def excerpts(column: Column, pieces: int = 16, size: int = 8192) -> list[Numbers]:

@@ -44,7 +44,8 @@ class Channel:
         unit = self.field.unit.base if self.field.unit else LOGIC if self._is_logic else None
         if self.values.extent == NO_EXTENT:
             return []
-        return [Signal(self.field.name, unit, self.values, clock, is_thread_safe=True)]
+        values = self.values.as_stored() if unit == LOGIC else self.values
+        return [Signal(self.field.name, unit, values, clock, is_thread_safe=True)]
 
 
 class _Words(Channel):

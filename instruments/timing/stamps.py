@@ -80,7 +80,7 @@ def without_stalls(clock: StampedClock) -> RegularClock | None:
         delays = (part - line.stamps(first, first + len(part))) / period_s
         if not -_ON_TIME <= delays.min() <= delays.max() <= _MOST_STALLED_ROWS:
             return None
-        late_rows += np.count_nonzero(delays > _ON_TIME)
+        late_rows += int(np.count_nonzero(delays > _ON_TIME))
     return line if late_rows <= _MOST_LATE * count else None
 
 
