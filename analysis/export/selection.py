@@ -8,7 +8,7 @@ import numpy as np
 from joulebyte.analysis.auxiliary import AuxiliaryInputs
 from joulebyte.analysis.export.plot_data import TracePlotData, plot_data_of
 from joulebyte.analysis.export.resampling import resampled, within
-from joulebyte.analysis.export.stating import beside_controls, statement_of
+from joulebyte.analysis.export.stating import of_windows, statement_of
 from joulebyte.analysis.export.table import load_table, plain_table
 from joulebyte.analysis.export.windows import windows_within
 from joulebyte.analysis.phases.locate import labelled_pins
@@ -26,7 +26,7 @@ from joulebyte.core.result import Result
 from joulebyte.core.statement import Statement
 from joulebyte.core.trace import LOGIC, Accuracy, Trace
 from joulebyte.core.warnings import ResultWarning, WarningCode
-from joulebyte.core.window import ASIDE_LABEL, NO_MARKER, Case
+from joulebyte.core.window import ASIDE_LABEL, NO_MARKER
 from joulebyte.core.window_results import WindowResults
 
 
@@ -115,8 +115,8 @@ def select(
             table = replace(table, windows=windows_within(plot, *spans))
         else:  # the calls were those of the whole trace
             table = replace(table, statement=table.statement.replace(calls=None))
-    if any(Case(label).is_control for label in set(table.windows.labels)):
-        table = replace(table, statement=beside_controls(table.statement))
+    if table.windows:
+        table = replace(table, statement=of_windows(table.statement, table.windows))
     rate_hz, warnings = selection.resample, []
     if in_whole_hertz:
         wanted_hz = rate_hz or 1 / table.period_s

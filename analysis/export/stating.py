@@ -14,6 +14,8 @@ from joulebyte.core.options.analysis import AnalysisOptions
 from joulebyte.core.result import Result
 from joulebyte.core.statement import FIGURES, StatedCase, StatedFigure, Statement, name_of
 from joulebyte.core.trace import Accuracy, Trace
+from joulebyte.core.window import Case
+from joulebyte.core.window_results import WindowResults
 
 # The errors that an analysis of the export finds again, besides those of the estimator. Any other
 # term is stated, whatever added it.
@@ -41,14 +43,18 @@ def statement_of(
     )
 
 
-def beside_controls(statement: Statement) -> Statement:
-    """Return the statement of an export whose controls show the overhead themselves."""
+def of_windows(statement: Statement, windows: WindowResults) -> Statement:
+    """Return the statement of an export with these windows. Controls show the overhead anew."""
 
     def plain(case: StatedCase) -> StatedCase:
         figures = {name: one.replace(overhead=None) for name, one in case.figures.items()}
         return case.replace(figures=_stated(figures))
 
-    return statement.replace(cases=_if_any(list(map(plain, statement.cases))))
+    labels = set(windows.labels)
+    cases = [case for case in statement.cases if not case.name or case.name[0] in labels]
+    if any(Case(label).is_control for label in labels):
+        cases = list(map(plain, cases))
+    return statement.replace(cases=_if_any(cases))
 
 
 def _if_any(cases: list[StatedCase]) -> list[StatedCase]:

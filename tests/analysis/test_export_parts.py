@@ -159,6 +159,7 @@ def test_all_that_a_run_knew_travels_and_outlasts_a_second_export(suffix):
     assert joulebyte.analyze(f"u.{suffix}", idle="2mW").rows[0].idle_power_w.value == 2e-3
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("suffix", ["csv", "jls"])
 def test_a_virtual_meters_export_keeps_the_models_error_on_each_case(suffix):
     flags = {"target": "pico", "bytes": "16,64", "operations": "encrypt", "meter": "virtual"}
@@ -189,6 +190,16 @@ def test_a_stated_overhead_is_not_taken_off_other_windows():
     assert found.time_s.value == pytest.approx(60 / RATE, rel=0.05)
 
 
+def test_a_case_does_not_take_the_bound_of_one_that_the_export_lacks():
+    record([[ROUND[2]], [("radio", 0, 60, 9e-3)]] * 6)
+    table = pd.read_csv("t.csv")
+    table.assign(current_A=table["current_A"].clip(upper=5e-3)).to_csv("t.csv", index=False)
+    for case in ("ascon", "radio"):
+        joulebyte.export("t.csv", f"{case}.csv", windows="w.csv", case=case)
+    rows = [joulebyte.analyze(f"{case}.csv").rows[0] for case in ("ascon", "radio")]
+    assert [row.energy_j.open_side for row in rows] == [0, 1]
+
+
 def test_the_calls_of_a_whole_trace_travel_unless_it_is_cut():
     record([[ROUND[1]]] * 4)
     joulebyte.export("t.csv", "whole.csv", calls=4)
@@ -203,6 +214,7 @@ def test_a_product_still_pays_for_the_wake_up_that_an_export_states():
     assert life.mean_current_a == pytest.approx(2e-3 * 60 / RATE, rel=0.01)
 
 
+@pytest.mark.full
 def test_phases_add_up_where_the_controls_were_cut_away():
     record([[ROUND[0]]] * 4 + [PHASED] * 5)
     whole, result = joulebyte.analyze("t.csv", windows="w.csv"), read_back(start="0.23s")

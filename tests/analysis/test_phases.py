@@ -233,7 +233,14 @@ def test_a_programs_nested_marks_are_phases(tmp_path, language):
     assert min(crypto, rest) >= 0.004 and crypto + rest == pytest.approx(wake)
 
 
-@pytest.mark.parametrize(("lag", "top_a", "delay"), [(5, 7e-3, 0), (25, 6e-3, 0), (5, 9e-3, 70)])
+@pytest.mark.parametrize(
+    ("lag", "top_a", "delay"),
+    [
+        (5, 7e-3, 0),
+        pytest.param(25, 6e-3, 0, marks=pytest.mark.full),
+        pytest.param(5, 9e-3, 70, marks=pytest.mark.full),
+    ],
+)
 def test_clipping_makes_no_phase_dearer(analyze, lag, top_a, delay):
     columns, _ = recording(lag=lag)
     columns["current_A"] = np.roll(columns["current_A"], delay).clip(max=top_a)

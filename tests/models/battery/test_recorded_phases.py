@@ -140,7 +140,7 @@ def test_a_post_quantum_alternative_pays_for_its_keys_on_the_air():
     assert other.gained_s.high < 0
 
 
-@pytest.mark.parametrize("marker", [MARKER, "D0"])
+@pytest.mark.parametrize("marker", [pytest.param(MARKER, marks=pytest.mark.full), "D0"])
 def test_a_pulse_sags_as_its_recording_shows(marker):
     """Behind 47 µF, 0.1 ms at 60 mA do little, and the same peak for 2 ms is a brown-out."""
     flags = {"every": "1s", "sleep": "2uA", "cell": "cr2032", "cutoff": "2V", "buffer": "47uF"}
