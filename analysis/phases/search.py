@@ -118,6 +118,11 @@ class Search:
             if all(abs(delay - one.parameters[0]) > _LEAST_NEAR + delay / 5 for one in starts):
                 starts.append(fit)
         lag = min(map(self._refined, starts[:_STARTS]), key=lambda fit: fit.cost)
+        if lag.parameters[0] > _LEAST_NEAR:  # a lag at the wrong mark may only mimic an average
+            average = self._best_of(self.plain, Shape.AVERAGE, [[0, one] for one in self._widths])
+            if average.cost < lag.cost:
+                delay, log = average.parameters
+                lag = self._best_of(self.plain, Shape.LAG, [[delay, log - 1]])
         # Each fit shows where the edges appear, and the next one looks there more closely.
         for _ in range(_MOST_LOOKS):
             if (near := max(_NEAR * np.exp(lag.parameters[1]), _LEAST_NEAR)) > self._near / 2:
@@ -132,6 +137,10 @@ class Search:
     def _logs(self) -> Floats:
         return np.arange(-1.5, np.log(self._slowest))
 
+    @property
+    def _widths(self) -> Floats:
+        return np.arange(0, np.log(self._slowest), 0.2)
+
     def _stiffness(self, fit: Fit) -> Floats:
         """Return what keeps the levels of a phase together, where the trace cannot tell them."""
         levels_w = np.abs(fit.levels.means(fit.powers_w))
@@ -144,7 +153,6 @@ class Search:
     def _guesses(self, lag: Fit) -> dict[Shape, list[ArrayLike]]:
         (delay, log), mean = lag.parameters, max(lag.parameters[0], 0) + np.exp(lag.parameters[1])
         around, logs = np.log(mean) + np.arange(-1.5, 2, 0.5), self._logs
-        widths = np.arange(0, np.log(self._slowest), 0.2)
         return {
             Shape.TWO_LAGS: [
                 *([0, log - k, slow, 0.4] for k in (1, 3) for slow in around[3:]),
@@ -157,7 +165,7 @@ class Search:
                 for damping in (-0.5, 0.7, 2)
                 for fast in around
             ],
-            Shape.AVERAGE: [*([0, width] for width in widths), [delay, log]],
+            Shape.AVERAGE: [*([0, width] for width in self._widths), [delay, log]],
         }
 
     def _flat_fits(self, lag: Fit, guesses: dict[Shape, list[ArrayLike]]) -> list[Fit]:

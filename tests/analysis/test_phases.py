@@ -382,6 +382,7 @@ def test_a_response_is_found_although_a_wrong_one_fits_nearby(seed, response):
         (1025, "one lag", True),  # other work begins in the middle of the margin
         (1005, "moving average", True),
         (1005, "delay", True),  # the highest edge fits another mark too
+        (1032, "moving average", True),  # a lag at the wrong mark fits better than at the right one
         (1008, "moving average", True),  # half the width fits nearly as well
         (1016, "moving average", False),  # the window's own edges show other work that is not there
         (1023, "ringing", False),  # it rings on past the steps inside a phase
