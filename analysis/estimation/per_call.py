@@ -11,6 +11,7 @@ from joulebyte.core.columns import Floats, Indices
 from joulebyte.core.estimate import effective_dof
 
 _VARIED = 2  # tuned: the factor by which call counts must differ for a line to be fitted to them
+_NOISY = 0.02  # tuned: of a lone window's energy
 _REACH = 2  # tuned: otherwise, a line through controls holds for this many times their range
 
 
@@ -87,9 +88,18 @@ class PerCall:
     def uncertainty(
         self, values: Floats, placebos: Placebos | None = None
     ) -> tuple[float | None, float | None]:
-        """Return the standard uncertainty and its degrees of freedom; None for a single window."""
+        """Return the standard uncertainty and its degrees of freedom.
+
+        One window does not show how calls vary, so it has none, unless the background is so noisy
+        that this matters little.
+        """
         if self.case.dof is None:
-            return None, None
+            if placebos is None:
+                return None, None
+            noise_j = placebos.energy_j[:, self.windows] @ self.weights
+            size = math.sqrt(np.mean(noise_j**2))
+            is_noisy = size > _NOISY * abs(self.value(values))
+            return (size, 1 + placebos.dof) if is_noisy else (None, None)
         noise, dof = self._noise(values, placebos)
         if not (self.doubt and self.control) or noise is None:
             return noise, dof

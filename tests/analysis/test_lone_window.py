@@ -45,3 +45,14 @@ def test_a_window_that_the_meter_shows_late_is_no_burst():
     made = rig_of(np.array([1.0]), np.array([1.1]), 2.5, 1000)
     result = made.but(marker=None).analyze([ListedWindow(0.85, 0.95)])
     assert net(result) == pytest.approx(made.net_j, rel=0.02)
+
+
+def test_noise_that_makes_the_figure_unsure_gives_it_an_interval():
+    made = lone(0)
+    assert made.analyze().rows[0].net_energy_j.low is None
+    noises = np.random.default_rng(0).normal(0, LOAD_A / 4, (20, len(made.times)))
+    rows = [
+        made.but(current=made.current + one, marker=None).analyze(made.table).rows[0]
+        for one in noises
+    ]
+    assert sum(row.net_energy_j.low <= made.net_j <= row.net_energy_j.high for row in rows) >= 17
