@@ -21,6 +21,7 @@ from joulebyte.analysis.estimation.pauses import (
     lie_above_rests,
     without_boot,
     without_far_work,
+    without_locked_work,
     without_missed_calls,
 )
 from joulebyte.analysis.estimation.placebo import Placebos, Residual
@@ -68,7 +69,8 @@ def estimate(
         return from_rests(train, idle_w)
     is_dense = len(train) <= DENSE_WINDOWS
     train = without_start_and_end(rests) if rests and is_dense else train
-    train = without_far_work(without_missed_calls(without_boot(train))) if is_dense else train
+    if is_dense:
+        train = without_locked_work(without_far_work(without_missed_calls(without_boot(train))))
     train = without_burst(train) if len(train) == 1 else train
     occasional = find_occasional_work(train)
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from joulebyte.analysis.estimation.background import IdleFit
 from joulebyte.analysis.estimation.train import Train
+from joulebyte.analysis.robust import deviation
 
 # All tuned.
 LONGEST_LEAD = 0.35  # of the pause
@@ -13,6 +14,7 @@ _MATERIAL = 0.005  # of a window's energy
 _NO_REST = 20  # times more material, where no rest can show that a pattern is background
 _CLEAR_SHARES = (0.28, 0.22, 0.17, 0.13, 0.1)  # of the pause, on each side of a window
 _CLEAR_OF_A_CALL = 0.8  # of the pause, likewise
+_LOCKED_BLOCKS = 25  # in a pause
 _AWAKE_SHARE = 0.02  # of the load
 _STEADIER = 30  # a ratio of variances that chance does not give
 
@@ -139,3 +141,38 @@ def without_far_work(train: Train) -> Train:
             highs_s = np.append(starts_s - clear_s, cumulative.end_s)
             return train.on(cumulative.blanked(lows_s[lows_s < highs_s], highs_s[lows_s < highs_s]))
     return train
+
+
+def without_locked_work(train: Train) -> Train:
+    """Make a gap of one burst that comes late in every pause, always as long after the window."""
+    cumulative, block_s = train.cumulative, train.pause_s / _LOCKED_BLOCKS
+    lags_s = block_s * np.arange(int(0.9 * _LOCKED_BLOCKS) + 1)
+    usable = train.is_work & (train.pauses_s[1:] >= lags_s[-1])
+    usable &= ~cumulative.touches_gap(train.starts_s, train.ends_s + lags_s[-1])
+    if usable.sum() < 5 or block_s < train.period_s:
+        return train
+    starts_s, ends_s = train.starts_s[usable], train.ends_s[usable]
+    blocks_w = np.diff(cumulative.at(ends_s[:, None] + lags_s)) / block_s
+    blocks_w -= (levels_w := np.median(blocks_w, axis=1, keepdims=True))
+    usual_w = np.median(blocks_w, axis=0)
+    load_w = np.median(cumulative.power(starts_s, ends_s) - levels_w[:, 0])
+    noise_w = 1.25 * deviation(blocks_w - usual_w) / np.sqrt(len(ends_s))  # that of a median
+    peak = _LOCKED_BLOCKS // 4 + int(np.argmax(usual_w[_LOCKED_BLOCKS // 4 :]))
+    (burst,) = np.nonzero(abs(usual_w[2:]) > usual_w[peak] / 4)
+    # A meter's delay would leave the windows empty, and hum and ticks come more than once.
+    is_clear = usual_w[peak] > 2 * _SIGMAS * noise_w and load_w > usual_w[peak] / 4
+    if not is_clear or not len(burst) or np.ptp(burst) >= len(burst) or burst[0] < 2:
+        return train
+    if (
+        np.median(cumulative.power(starts_s - block_s, starts_s) - levels_w[:, 0])
+        > usual_w[peak] / 4
+    ):
+        return train  # it runs on into the next window
+    low_s, high_s = block_s * (burst[[0, -1]] + [1, 5])
+    if high_s < 0.55 * train.pause_s or usual_w[peak] < _AWAKE_SHARE * load_w:
+        return train  # a span can reach it, and show it as other work
+    ends_s, stops_s = (
+        train.ends_s[train.is_work],
+        (train.ends_s + train.pauses_s[1:])[train.is_work],
+    )
+    return train.on(cumulative.blanked(*np.minimum([ends_s + low_s, ends_s + high_s], stops_s)))

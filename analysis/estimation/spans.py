@@ -66,7 +66,7 @@ def choose_reach(
     tails = ladder(period_s, 0.52 * room_s)
     tails += [share * room_s for share in _LONG_TAILS if share * room_s > tails[-1]]
     fits = [IdleFit(train, lead_s, tail_s) for tail_s in tails]
-    step = _first_to_agree(fits, noise(lead_s, _LATE * room_s))
+    step = _first_to_agree(fits, noise(lead_s, min(_LATE * pause_s, 0.75 * room_s)))
     wanted = max(step + _MARGIN_STEPS, int(np.searchsorted(tails, least_s)))
     tail_s = tails[max(min(wanted, len(tails) - 2), 0)]
     lead_s = find_lead(tail_s, noise(lead_s, tail_s)) if lead_s > period_s else lead_s

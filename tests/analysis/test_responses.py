@@ -190,3 +190,26 @@ def test_other_work_may_take_a_third_of_the_pause_ahead_of_a_window():
     busy = with_work(made, made.starts - 1.1e-3, made.starts, 1.1)
     result = with_work(busy, made.ends, made.ends + 1.2e-3, 1.1).analyze()
     assert net(result) == pytest.approx(made.net_j, rel=0.01)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_work_that_comes_late_in_every_pause_is_not_idle_among_bursts(seed):
+    made = rig(12, pause=4e-3, seed=seed)
+    bursts = np.random.default_rng(seed).uniform(0, made.times[-1], 15)
+    busy = with_work(made, bursts, bursts + 1e-4, 0.5)
+    (row,) = with_work(busy, made.ends + 2.2e-3, made.ends + 3e-3, 0.7).analyze().rows
+    assert row.net_energy_j.value == pytest.approx(made.net_j, rel=0.03)
+
+
+@pytest.mark.parametrize("printing", [0, 1])
+def test_a_print_after_one_label_is_not_its_energy(printing):
+    made = rig(24, pause=6e-3, tau=1e-5, sigma=3e-4)
+    ends = made.ends[printing::2]
+    result = with_work(made, ends, ends + 9e-4, 0.6, 1e-5).analyze(labels=("a", "b"))
+    assert [net(result, 0), net(result, 1)] == pytest.approx([made.net_j] * 2, rel=0.02)
+
+
+def test_short_work_at_the_windows_own_level_is_not_a_tail():
+    made = rig(30, 2.8e-4, 1e-3)
+    (row,) = averaged(with_work(made, made.ends, made.ends + 1e-4, 1), 4).analyze().rows
+    assert row.net_energy_j.value == pytest.approx(made.net_j, rel=0.05)

@@ -5,6 +5,9 @@ is over they only decay or ring. So power ahead of the window, a later step out 
 or power that follows only some of the windows, is other work.
 """
 
+from collections.abc import Callable
+from itertools import starmap
+
 import numpy as np
 
 from joulebyte.analysis.estimation.background import IdleFit
@@ -13,7 +16,11 @@ from joulebyte.analysis.estimation.other_work.mean_window import usual_energies
 from joulebyte.analysis.estimation.other_work.occasional import OccasionalWork
 from joulebyte.analysis.estimation.placebo import Residual
 from joulebyte.analysis.estimation.spans import Reach, ladder
+from joulebyte.analysis.robust import deviation
 from joulebyte.core.columns import Floats, Mask
+
+Average = Callable[..., Floats]
+_MEDIAN_VARIANCE = np.pi / 2  # derived: that of a median of normal noise, over that of its mean
 
 # All tuned. A rise time is the time in which the power makes half of its largest step.
 _SIGMAS = 4.5
@@ -21,7 +28,8 @@ _LEAST_STEP, _LEAST_EDGE = 0.01, 0.05  # of the largest step
 _LEAST_LEAD = 1e-3  # of a window's energy
 _FAST_PART = 2.5  # in rise times after an edge
 _SHARP_SHARE = 0.25  # of a window; with a longer rise time, its own fall cannot be seen
-_FEWEST_ALIKE = 4
+_STAYS_UP = 0.7  # of the power just after the rise
+_FEWEST_ALIKE, _MOST_CASES = 4, 3
 _MOST_WINDOWS, _POINTS = 64, 2048
 
 
@@ -61,13 +69,23 @@ class _Profile:
         )
         return np.where(is_seen, sizes_w - _SIGMAS * noise_w, 0)
 
-    def blocks(self, edges_s: Floats, bounds_s: Floats, signs: Floats) -> tuple[Floats, float]:
-        """Return the power between bounds over all the windows, and the variance of a sum of it."""
+    def blocks(
+        self, edges_s: Floats, bounds_s: Floats, signs: Floats, is_robust: bool
+    ) -> tuple[Floats, float]:
+        """Return the power between bounds over all the windows, and the variance of a sum of it.
+
+        A median `is_robust` against bursts, and a mean sees a converter's pulses.
+        """
         times_s = edges_s[:, None] + bounds_s
         each_w = self._fit.excess(times_s[:, :-1], times_s[:, 1:]) / np.diff(bounds_s)
-        scatter = float(self._fit.train.scatter(each_w @ signs, self._windows)[0])
-        variance = self._placebo(edges_s, bounds_s, signs) ** 2
-        return each_w[self._windows].mean(axis=0), max(scatter, variance)
+        average, ours_w = np.median if is_robust else np.mean, each_w[self._windows]
+        power_w = average(ours_w, axis=0)
+        if is_robust:
+            spread_w = deviation(ours_w - power_w)
+            scatter = _MEDIAN_VARIANCE * spread_w**2 * (signs @ signs) / max(len(ours_w) - 2, 0.1)
+        else:
+            scatter = float(self._fit.train.scatter(each_w @ signs, self._windows)[0])
+        return power_w, max(scatter, self._placebo(edges_s, bounds_s, signs, average) ** 2)
 
     def differ_after(self, first_s: float, least_w: float) -> bool:
         """Return whether, at some lag after `first_s`, like windows differ far beyond the noise.
@@ -89,21 +107,35 @@ class _Profile:
                 return True
         return False
 
-    def _placebo(self, edges_s: Floats, bounds_s: Floats, signs: Floats) -> float:
-        totals_j = [self._residual.at(edges_s[self._some] + lag).mean(axis=1) for lag in bounds_s]
-        return float(np.sqrt(np.mean((signs / np.diff(bounds_s) @ np.diff(totals_j, axis=0)) ** 2)))
+    def _placebo(
+        self, edges_s: Floats, bounds_s: Floats, signs: Floats, average: Average = np.mean
+    ) -> float:
+        totals_j = [self._residual.at(edges_s[self._some] + lag) for lag in bounds_s]
+        parts_j = average(np.diff(totals_j, axis=0), axis=2)
+        return float(np.sqrt(np.mean((signs / np.diff(bounds_s) @ parts_j) ** 2)))
 
 
 def find_other_work(
     reach: Reach, residual: Residual, occasional: OccasionalWork | None = None
 ) -> OtherWork | None:
-    """Look for other work within the span. What the controls show too is theirs to take off."""
-    fit, train, period_s = reach.fit, reach.fit.train, reach.fit.train.period_s
-    is_ahead, is_behind = map(bool, occasional or (0, 0))
-    if reach.lead_s + reach.tail_s < 4 * period_s and not is_behind:
+    """Look for other work within the span: beside all windows, and beside those of single cases."""
+    train, known = reach.fit.train, occasional or OccasionalWork()
+    if reach.lead_s + reach.tail_s < 4 * train.period_s and not known.tail_s:
         return None
-    length_s = max(train.cycle_s - train.pause_s, period_s)
-    work, controls = _Profile(fit, residual, train.is_work, length_s), None
+    groups, counts = np.unique(train.groups[train.is_work], return_counts=True)
+    singles = groups[counts >= _FEWEST_ALIKE][:_MOST_CASES] if len(groups) > 1 else ()
+    choices = (train.is_work, *(train.groups == group for group in singles))
+    return next(filter(None, (_beside(one, reach, residual, known) for one in choices)), None)
+
+
+def _beside(
+    windows: Mask, reach: Reach, residual: Residual, known: OccasionalWork
+) -> OtherWork | None:
+    """Look beside some windows. What the controls show too is theirs to take off."""
+    fit, train, period_s = reach.fit, reach.fit.train, reach.fit.train.period_s
+    is_ahead, is_behind = map(bool, known)
+    length_s = max(float(np.median(train.lengths_s[windows])), period_s)
+    work, controls = _Profile(fit, residual, windows, length_s), None
     scales_s = ladder(period_s, fit.lead_s + length_s + fit.tail_s)
     steps_w = np.array([work.steps(scale_s) for scale_s in scales_s])
     if (peak_w := steps_w.max()) <= 0:
@@ -119,10 +151,12 @@ def find_other_work(
         moving_s = controls.lags_s[controls.steps(2 * rise_s)[1] > _LEAST_EDGE * peak_w]
         last_s = moving_s.max(initial=last_s)
 
-    def contrast(edges_s: Floats, bounds_s: Floats, signs: Floats) -> tuple[Floats, float]:
+    def contrast(
+        edges_s: Floats, bounds_s: Floats, signs: Floats, is_robust: bool = False
+    ) -> tuple[Floats, float]:
         """Return the power between bounds less the controls', and the limit of a sum's noise."""
-        power_w, variance = work.blocks(edges_s, bounds_s, signs)
-        less_w, more = controls.blocks(edges_s, bounds_s, signs) if controls else (0, 0)
+        power_w, variance = work.blocks(edges_s, bounds_s, signs, is_robust)
+        less_w, more = controls.blocks(edges_s, bounds_s, signs, is_robust) if controls else (0, 0)
         return power_w - less_w, _SIGMAS * np.sqrt(variance + more)
 
     def has_power_before(lag_s: float) -> bool:
@@ -131,23 +165,36 @@ def find_other_work(
         (power_w,), noise_w = contrast(train.starts_s, np.array([-reach.lead_s, lag_s]), np.ones(1))
         return bool(power_w > noise_w + _LEAST_LEAD * peak_w * length_s / ahead_s)
 
-    early_s = delay_s - 2 * rise_s
-    is_sure, has_step = has_power_before(min(early_s, -period_s) if controls else early_s), False
-    for scale_s in ladder(period_s, fit.tail_s / 2, 4) if is_sharp or is_sure else ():
-        bounds_s = last_s + max(_FAST_PART * rise_s, scale_s) + scale_s * np.arange(5)
-        if bounds_s[2] > fit.tail_s or bounds_s[-1] > train.pause_s - reach.lead_s:
-            break
-        power_w, noise_w = contrast(train.ends_s, bounds_s, np.array([0, 0, -1, 1]))
-        first, second, third = np.abs(np.diff(power_w))
-        # Decays and ringing obey a recurrence that bounds each step by the two before it.
-        limit_w = 2 * second + first + max(noise_w, _LEAST_STEP * peak_w)
-        if has_step := bool(scale_s >= rise_s / 2 and third > limit_w):
-            break
-    is_sure, has_step = is_sure or is_ahead, has_step or is_behind
-    if is_sharp and not (has_step or controls):
-        first_s = last_s + 2 * _FAST_PART * rise_s
-        has_step = delay_s < length_s / 2 and work.differ_after(first_s, _LEAST_EDGE * peak_w)
-    if not (is_sure or has_step or has_power_before(-period_s)):
+    def has_step_after(origin_s: float, is_robust: bool) -> bool:
+        for scale_s in ladder(period_s, fit.tail_s / 2, 4):
+            bounds_s = origin_s + max(_FAST_PART * rise_s, scale_s) + scale_s * np.arange(5)
+            if bounds_s[2] > fit.tail_s or bounds_s[-1] > train.pause_s - reach.lead_s:
+                break
+            power_w, noise_w = contrast(train.ends_s, bounds_s, np.array([0, 0, -1, 1]), is_robust)
+            first, second, third = np.abs(np.diff(power_w))
+            # Decays and ringing obey a recurrence that bounds each step by the two before it.
+            limit_w = (
+                2 * second
+                + first
+                + max(noise_w, peak_w * (_LEAST_EDGE if is_robust else _LEAST_STEP))
+            )
+            if scale_s >= rise_s / 2 and third > limit_w:
+                return True
+        return False
+
+    def stays_up() -> bool:
+        """Return whether the power, which rose at once, fails to fall at once."""
+        bounds_s = delay_s + rise_s * np.array([1, 2.5])
+        (power_w,), noise_w = contrast(train.ends_s, bounds_s, np.ones(1))
+        return bool(power_w > noise_w + _STAYS_UP * work.power(bounds_s)[0, 0])
+
+    early_s, is_quick = delay_s - 2 * rise_s, bool(is_sharp and delay_s < length_s / 2)
+    is_sure = is_ahead or has_power_before(min(early_s, -period_s) if controls else early_s)
+    tries = [(last_s, False), *[(delay_s, True)] * is_quick]
+    has_step = is_behind or ((is_sharp or is_sure) and any(starmap(has_step_after, tries)))
+    if is_quick and not (has_step or controls):
+        has_step = work.differ_after(last_s + 2 * _FAST_PART * rise_s, _LEAST_EDGE * peak_w)
+    if not (is_sure or has_step or has_power_before(-period_s) or (is_quick and stays_up())):
         return None
     return place_margins(fit, rise_s / period_s, is_sure or has_step, has_step)
 
