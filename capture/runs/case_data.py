@@ -86,7 +86,7 @@ class SimulatorCounts(_Cases):
         if analysed.source == "simulated":  # it rests on the model, and keeps the model's errors
             modelled = self.with_modelled_energy(counts)
             widened = {
-                name: figure.widened(getattr(modelled, name).systematic)
+                name: figure.widened((getattr(modelled, name) or modelled.energy_j).systematic)
                 for name in _FROM_ANALYSIS
                 if isinstance(figure := getattr(analysed, name), Estimate)
             }
