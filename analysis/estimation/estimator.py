@@ -34,7 +34,7 @@ from joulebyte.analysis.estimation.slow_tail.fit import (
     fit_slow_tail,
 )
 from joulebyte.analysis.estimation.spans import Reach, choose_reach
-from joulebyte.analysis.estimation.train import Train
+from joulebyte.analysis.estimation.train import LEAST_PAUSE, Train
 from joulebyte.analysis.signals.cumulative import CumulativeEnergy
 from joulebyte.analysis.signals.integration import DENSE_WINDOWS
 from joulebyte.core.columns import Floats
@@ -43,7 +43,6 @@ from joulebyte.core.units import format_quantity
 from joulebyte.core.warnings import WarningCode
 
 # All tuned. Shares are of a window's energy.
-_LEAST_PAUSE = 3  # readings
 _NEARLY_SETTLED = 0.03  # the longest spans may differ by this much, and widen the interval
 _LEAST_KEPT = 0.25  # an undershoot that leaves less is AC coupling
 _WORST_ERROR = 0.4  # of a fitted tail
@@ -65,11 +64,10 @@ def estimate(
     rests = find_outer_rests(train) if settle_s is None else None
     if rests and (net := between_edges(rests, is_host)):
         return net
-    if train.pause_s < _LEAST_PAUSE * train.period_s:
+    if train.pause_s < LEAST_PAUSE * train.period_s:
         return from_rests(train, idle_w)
-    is_dense = len(train) <= DENSE_WINDOWS
-    train = without_start_and_end(rests) if rests and is_dense else train
-    if is_dense:
+    if is_dense := len(train) <= DENSE_WINDOWS:
+        train = without_start_and_end(rests) if rests else train
         train = without_locked_work(without_far_work(without_missed_calls(without_boot(train))))
     train = without_burst(train) if len(train) == 1 else train
     occasional = find_occasional_work(train)
@@ -80,13 +78,8 @@ def estimate(
         slow = known or (fit_slow_tail(train, earliest_s) if settle_s is None else None)
         left = slow.remove_from(train) if slow else train
         # What comes before the fitted part of a pause is summed, and not extrapolated.
-        unfitted_s = slow.first_s if slow and slow.is_certain else 0.0
-        reach = choose_reach(
-            left.head(DENSE_WINDOWS),
-            settle_s,
-            max(unfitted_s, occasional.tail_s),
-            occasional.lead_s,
-        )
+        least_s = max(slow.first_s if slow and slow.is_certain else 0.0, occasional.tail_s)
+        reach = choose_reach(left.head(DENSE_WINDOWS), settle_s, least_s, occasional.lead_s)
         if (
             slow
             and not earliest_s

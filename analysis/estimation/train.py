@@ -9,6 +9,7 @@ from joulebyte.analysis.signals.cumulative import CumulativeEnergy
 from joulebyte.core.columns import Floats, Indices, Mask
 
 UNCOUNTED = -1
+LEAST_PAUSE = 3  # tuned: the readings that a pause needs to show a level
 _LONE_PAUSE = 20  # tuned: the most lengths of a lone window that count as its pause
 
 

@@ -8,6 +8,7 @@ from joulebyte.analysis.auxiliary import AuxiliaryInputs
 from joulebyte.analysis.pipeline import analyze_trace
 from joulebyte.core.estimate import Estimate
 from joulebyte.core.options.analysis import AnalysisOptions
+from joulebyte.core.window import ListedWindow
 
 
 def holds(result, true_j, row=0):
@@ -213,3 +214,11 @@ def test_short_work_at_the_windows_own_level_is_not_a_tail():
     made = rig(30, 2.8e-4, 1e-3)
     (row,) = averaged(with_work(made, made.ends, made.ends + 1e-4, 1), 4).analyze().rows
     assert row.net_energy_j.value == pytest.approx(made.net_j, rel=0.05)
+
+
+def test_a_slow_tail_is_fitted_for_each_label_that_comes_in_a_long_block():
+    starts, ends = spaced(90, 1e-3, 3e-3)
+    made = rig_of(starts, ends, ends[-1] + 3e-3, 5e4, 6e-3, heights=np.repeat([1, 0.3], 45))
+    table = list(map(ListedWindow, starts, ends, 45 * "a" + 45 * "b"))
+    result = made.but(marker=None).analyze(table)
+    assert [net(result, 0), net(result, 1) / 0.3] == pytest.approx([made.net_j] * 2, rel=0.02)

@@ -4,12 +4,13 @@ import numpy as np
 
 from joulebyte.analysis.estimation.energies import TWO_READINGS, NetEnergies
 from joulebyte.analysis.estimation.other_work.outer_rests import OuterRests
-from joulebyte.analysis.estimation.train import Train
+from joulebyte.analysis.estimation.train import LEAST_PAUSE, Train
+from joulebyte.analysis.signals.integration import DENSE_WINDOWS
 from joulebyte.core.columns import Floats
 from joulebyte.core.warnings import WarningCode
 
 # All tuned.
-_LEAST_PAUSE, _MOST_BLOCKS = 3, 64  # in readings; in a pause
+_MOST_BLOCKS = 64  # in a pause
 _MIDDLE = (0.5, 0.7)  # the part of a pause that neither a lead nor a tail can claim
 _MATERIAL = 0.02  # of the windows' power above the rests
 _OFF, _LONG_CYCLES = 0.01, 3  # with rests so far below a level that lasts so long, it was off
@@ -45,9 +46,7 @@ def between_edges(rests: OuterRests, is_host: bool) -> NetEnergies | None:
     train, beneath_w = rests.train, 0.0
     inside_w = rests.above(train.starts_s, train.ends_s)
     load_w = inside_w[train.is_work].mean()
-    if _show_late(rests):
-        return None
-    has_pauses = train.pause_s >= max(_LEAST_PAUSE * train.period_s, 2 * rests.block_s)
+    has_pauses = train.pause_s >= max(LEAST_PAUSE * train.period_s, 2 * rests.block_s)
     if has_pauses:
         middles_w, blocks_w = _pauses(rests, np.array(_MIDDLE)), _pauses(rests, _blocks(rests))
         if not len(blocks_w) or _fade(rests):
@@ -63,6 +62,8 @@ def between_edges(rests: OuterRests, is_host: bool) -> NetEnergies | None:
         if may_be_idle and not _keeps_out_of_windows(rests, blocks_w):
             beneath_w = blocks_w.mean()
     elif not rests.has_work_far.any():
+        return None
+    if _show_late(rests):
         return None
 
     held_j, error_j = _held_back(rests)
@@ -109,6 +110,7 @@ def _pauses(rests: OuterRests, shares: Floats) -> Floats:
     train, pauses_s = rests.train, rests.train.pauses_s[1:-1]
     is_whole = (pauses_s >= train.pause_s / 2) & train.is_work[:-1]
     is_whole &= ~train.cumulative.touches_gap(train.ends_s[:-1], train.starts_s[1:])
+    is_whole[DENSE_WINDOWS - 1 :] = False  # only their totals are known
     times_s = train.ends_s[:-1][is_whole, None] + pauses_s[is_whole, None] * shares
     return rests.above(times_s[:, :-1], times_s[:, 1:])
 

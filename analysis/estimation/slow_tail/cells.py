@@ -6,35 +6,35 @@ from numpy.lib.stride_tricks import sliding_window_view
 from joulebyte.analysis.estimation.background import spline_basis
 from joulebyte.analysis.estimation.slow_tail.whitening import Autoregression, Filler
 from joulebyte.analysis.estimation.train import Train
-from joulebyte.core.columns import Floats, Mask
+from joulebyte.core.columns import Floats, Indices, Mask
 
 # All tuned. Shares are of the usual pause.
 EARLIEST, _LEAD = 0.05, 0.03  # how far from the windows the cells of a pause keep
-_CELLS, _REACH = 20, 26  # in a pause, and on each side of an edge
-_MOST_CELLS = 1000
+_CELLS, _INSIDE, _OUTSIDE = 20, 6, 26  # in a pause; and on either side of a window's edge
 _PARTS = 16  # a cell is trimmed by these parts
 _AROUND, _BURST = 7, 7.3  # a burst exceeds the median of these cells by so many usual steps
 _MOST_TAPS, _CELLS_PER_TAP = 24, 10
 
 
 class Cells:
-    """Cells of one length on one grid, around the windows' edges.
+    """Cells of one length on one grid, around the edges of some windows.
 
     Cells that are `trimmed` lack ticks and bursts. A tail lifts all of a cell alike, and stays.
     `lags` count the cells since the last window, and `places` run from 0 to 1 over all of them.
     """
 
-    def __init__(self, train: Train, trimmed: bool) -> None:
+    def __init__(self, train: Train, windows: Indices, trimmed: bool) -> None:
         self.train, cumulative, period_s = train, train.cumulative, train.period_s
         cell_s = period_s * max(round(train.pause_s / _CELLS / period_s), 1)
-        edges = (np.append(train.starts_s, train.ends_s) - cumulative.start_s) // cell_s
-        near = np.unique(edges[:, None] + np.arange(-_REACH, _REACH))
-        near = near[(near >= 0) & (near + 1 <= (cumulative.end_s - cumulative.start_s) / cell_s)]
-        lows_s = cumulative.start_s + cell_s * near[:_MOST_CELLS]
+        edges_s = np.array([train.starts_s[windows], train.ends_s[windows]]) - cumulative.start_s
+        outwards = np.outer([-1, 1], np.arange(-_INSIDE, _OUTSIDE))
+        near = np.unique((edges_s // cell_s)[:, :, None] + outwards[:, None])
+        lows_s = cumulative.start_s + cell_s * near[near >= 0]
+        lows_s = lows_s[lows_s + cell_s <= cumulative.end_s]
         self.times_s = np.stack([lows_s, lows_s + cell_s])
         self.places = (lows_s - lows_s[0]) / (lows_s[-1] - lows_s[0])
         self._pauses = np.searchsorted(train.starts_s, lows_s, side="right")
-        self.spline_size = int(np.clip(self._pauses[-1] / 2.5, 4, 24))
+        self.spline_size = int(np.clip(len(windows) / 2.5, 4, 24))
         self._lags_s = lows_s - np.append(-np.inf, train.ends_s)[self._pauses]
         self.lags = np.clip(self._lags_s / cell_s, 0, 2 * _CELLS).astype(np.intp)
 

@@ -1,5 +1,6 @@
 """Fits a tail that outlasts the pause, as one exponential that runs on through later windows."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -7,7 +8,8 @@ import numpy as np
 
 from joulebyte.analysis.estimation.slow_tail.cells import EARLIEST, Cells
 from joulebyte.analysis.estimation.slow_tail.regression import Regression
-from joulebyte.analysis.estimation.train import Train
+from joulebyte.analysis.estimation.train import UNCOUNTED, Train
+from joulebyte.analysis.signals.integration import DENSE_WINDOWS
 from joulebyte.core.columns import Floats, Indices
 from joulebyte.core.estimate import NORMAL_95
 
@@ -18,10 +20,11 @@ _SLOWEST_FAINT = 4  # in cycles: a faint tail that is slower cannot be told from
 POSSIBLE, CERTAIN, CLEAR = 2.4, 6, 15  # standard errors by which the tail stands out
 _CARRIED = 3.3  # likewise, for a tail that only the bursts show to be possible
 _WORST_FIT = 4  # the usual pause's misfit, in variances of its noise, for a tail to be possible
+_WORST_LEVEL = 2.5  # likewise, of all cells
 _PLAUSIBLE, _PENALTY = 7, 2  # in χ²: how much worse than the best a fit may be, and each unknown
 _STIFF_SIZES = (2, 3, 5, 8)
 _SMOOTHER = 0.6  # cells are trimmed if that lowers their noise so far
-_MOST_WINDOWS, _MOST_AMPLITUDES = 64, 8
+_MOST_WINDOWS, _MOST_AMPLITUDES = 36, 8
 
 
 @dataclass(frozen=True)
@@ -87,10 +90,13 @@ def fit_slow_tail(train: Train, earliest_s: float = 0.0) -> SlowTail | None:
 
     Drift moves idle smoothly. A slow tail steps up in each window and decays in each pause.
     """
-    head, pause_s = train.head(_MOST_WINDOWS), train.pause_s
-    if len(head) < 4 or not (whole := Cells(head, False)).are_enough(EARLIEST * head.pause_s):
+    windows, pause_s = _first_of_each_kind(train), train.pause_s
+    if len(windows) < 4:
         return None
-    trimmed, late_s = Cells(head, True), _FIRST_SHARES[0] * pause_s
+    head = train.head(int(windows[-1]) + 1)
+    if not (whole := Cells(head, windows, False)).are_enough(EARLIEST * head.pause_s):
+        return None
+    trimmed, late_s = Cells(head, windows, True), _FIRST_SHARES[0] * pause_s
     is_bursty = trimmed.are_enough(late_s) and (
         trimmed.roughness_j(late_s) < _SMOOTHER * whole.roughness_j(late_s)
     )
@@ -103,6 +109,15 @@ def fit_slow_tail(train: Train, earliest_s: float = 0.0) -> SlowTail | None:
         return fit_slow_tail(train, late_s)
     is_slow = slow.time_constant_s > _SHORTEST * pause_s
     return slow if is_slow and (slow.fits_well or slow.is_certain) else None
+
+
+def _first_of_each_kind(train: Train) -> Indices:
+    """Return the windows whose pauses are fitted."""
+    head = train.head(DENSE_WINDOWS)
+    kinds = np.where(head.is_counted, _kinds(head), UNCOUNTED)
+    present = np.unique(kinds[head.is_counted])
+    most = math.ceil(_MOST_WINDOWS / len(present))
+    return np.sort(np.concatenate([np.flatnonzero(kinds == kind)[:most] for kind in present]))
 
 
 def _find(
@@ -124,9 +139,8 @@ def _find(
         if best < 2 and sigmas > CERTAIN:  # something faster reaches this far, and so any earlier
             break
         # A negative tail is a meter's AC coupling, which is never faint.
-        is_there = sigmas < -CLEAR or sigmas > (
-            possible if fits.misfit < _WORST_FIT * fits.level else CERTAIN
-        )
+        needed = possible if fits.misfit < _WORST_FIT * fits.level else CERTAIN
+        is_there = sigmas < -CLEAR or sigmas > needed
         # More cells that say less hold something faster, which can pass for a faint tail.
         is_there &= abs(sigmas) > CERTAIN or variance <= least_variances[best]
         least_variances = np.minimum(least_variances, fits.variances[:, 0] * excess)
@@ -149,7 +163,7 @@ def _fit(train: Train, regression: Regression, sigmas: float) -> SlowTail:
     kinds, lengths_s = _kinds(train), np.maximum(train.lengths_s, train.period_s)
     cells = regression.cells
     fitted, size = len(cells.train), cells.spline_size
-    present = np.unique(kinds[: np.searchsorted(train.ends_s, cells.times_s[0, -1]) or 1])
+    present = np.unique(kinds[:fitted])
     kinds, count = np.minimum(np.searchsorted(present, kinds), len(present) - 1), len(present)
     drives = ((kinds == np.arange(count)[:, None]) * lengths_s)[:, :fitted]
     slowest_s = train.cycle_s * (fitted if sigmas > CERTAIN else min(fitted, _SLOWEST_FAINT))
@@ -164,7 +178,7 @@ def _fit(train: Train, regression: Regression, sigmas: float) -> SlowTail:
             fits = regression.fit(designs, unknowns)
             if not rows:
                 excess = fits.excess  # of the supplest, for all, so that their scores compare
-                fits_well = fits.misfit < _WORST_FIT and fits.level < _WORST_FIT / 1.6
+                fits_well = fits.misfit < _WORST_FIT and fits.level < _WORST_LEVEL
             scores = fits.squares / excess
             fitting = np.flatnonzero(scores <= scores.min() + _PLAUSIBLE)
             if len(fitting) > 4:
