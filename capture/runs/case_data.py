@@ -85,12 +85,12 @@ class SimulatorCounts(_Cases):
         analysed = self.model.with_spread_of_inputs(counts, analysed)
         if analysed.source == "simulated":  # it rests on the model, and keeps the model's errors
             modelled = self.with_modelled_energy(counts)
+            terms = modelled.energy_j.systematic if modelled.energy_j else {}
             widened = {
-                name: figure.widened((getattr(modelled, name) or modelled.energy_j).systematic)
+                name: figure.widened(own.systematic if (own := getattr(modelled, name)) else terms)
                 for name in _FROM_ANALYSIS
                 if isinstance(figure := getattr(analysed, name), Estimate)
             }
-            terms = modelled.energy_j.systematic if modelled.energy_j else {}
             settling = {count: one.widened(terms) for count, one in analysed.settling.items()}
             row = _merged(
                 modelled, analysed, **widened, settling=settling, supply_v=modelled.supply_v
