@@ -73,10 +73,8 @@ def show(title, found, by_kind):
         print("{:34}{:7}{:16.1%}{:21.2%}{:19.2%}".format(kind or "all", *scores(found, kind)))
 
 
-def benches(title, count, by_kind=False, **choices):
-    show(
-        title, outcomes(range(FIRST_SEED, FIRST_SEED + count), SHARED.is_dir(), **choices), by_kind
-    )
+def benches(title, count, by_kind=False, first=FIRST_SEED, **choices):
+    show(title, outcomes(range(first, first + count), SHARED.is_dir(), **choices), by_kind)
 
 
 def programs(count=300):
@@ -111,7 +109,9 @@ if __name__ == "__main__":
         "gpu": gpu,
         "benches": lambda: benches("Simulated random benches", 1000, by_kind=True),
         "wake-ups": lambda: benches("The same inside a wake-up", 150, wake=True),
-        "slow": lambda: benches("The same with a tail that outlasts the pause", 200, slow=True),
+        "slow": lambda: benches(
+            "The same with a tail that outlasts the pause", 200, first=40_000, slow=True
+        ),
         "programs": programs,
         "phases": lambda: wake_ups("over any background", 30),
         "surrounded": lambda: wake_ups("with other work around", 20, is_surrounded=True),

@@ -179,8 +179,8 @@ def _with_faint_tail(net: NetEnergies, slow: SlowTail, train: Train, reach: Reac
         IdleFit(one, reach.fit.lead_s, reach.fit.tail_s).measured[0] for one in (without, train)
     )
     more_j = np.maximum(slow.energy_j + left_j - all_j, 0)
-    error_j = np.hypot(TWO_READINGS * more_j, np.minimum(abs(slow.error_j), abs(slow.energy_j)))
-    error_j = np.copysign(error_j, slow.error_j)
+    # So faint a tail is known only to about its own size.
+    error_j = np.copysign(np.hypot(TWO_READINGS * more_j, slow.energy_j), slow.error_j)
     warning = WarningCode.UNSETTLED.warn(
         f"Windows lie {format_quantity(train.pause_s, 's')} apart, and the pauses show a faint "
         "tail that outlasts them. The noise hides how much energy it holds."

@@ -195,7 +195,7 @@ def _fit(train: Train, regression: Regression, sigmas: float) -> SlowTail:
     for score, time_constant_s, _, power_w, variance in rows:
         if (room := least + _PLAUSIBLE - score) > 0:
             # The span sums what comes early, so only the rest depends on the fit.
-            beyond = min(2 * np.exp(-train.pause_s / 2 / max(time_constant_s, best_s)), 1)
+            beyond = min(3.5 * np.exp(-train.pause_s / 2 / max(time_constant_s, best_s)), 1)
             off_w = beyond * (abs(power_w - best_w) + np.sqrt(room * variance))
             error_w = np.maximum(error_w, off_w / NORMAL_95)
     # A control's error is negative, so that it adds to that of the case which it is taken off.
