@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from joulebyte.analysis.windows.bursts import Bursts
+from joulebyte.analysis.windows.detect.bursts import Bursts
 from joulebyte.analysis.windows.edges import Edges
 from joulebyte.analysis.windows.intervals import paired_blindly
 from joulebyte.core.columns import Floats, Indices, Mask

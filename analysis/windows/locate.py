@@ -11,9 +11,9 @@ import numpy as np
 from joulebyte.analysis.auxiliary import AuxiliaryInputs
 from joulebyte.analysis.signals.channels import Load, with_probes
 from joulebyte.analysis.signals.integration import Integration, Integrator
-from joulebyte.analysis.windows.bursts import Bursts
 from joulebyte.analysis.windows.clock_sync import ClockFit, fit_clock, snapped
-from joulebyte.analysis.windows.detection import Detection, detect
+from joulebyte.analysis.windows.detect.bursts import Bursts
+from joulebyte.analysis.windows.detect.detection import Detection, detect
 from joulebyte.analysis.windows.edges import Edges, find_edges, without_glitches
 from joulebyte.analysis.windows.frames import Frames, read_frames
 from joulebyte.analysis.windows.intervals import (

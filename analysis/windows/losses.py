@@ -3,7 +3,7 @@
 import numpy as np
 
 from joulebyte.analysis.signals.cumulative import CumulativeEnergy
-from joulebyte.analysis.windows.bursts import Bursts
+from joulebyte.analysis.windows.detect.bursts import Bursts
 from joulebyte.analysis.windows.intervals import MarkedIntervals, gap_bounds
 from joulebyte.core.columns import Mask
 

@@ -5,10 +5,10 @@ from itertools import pairwise
 import numpy as np
 
 from joulebyte.analysis.signals.cumulative import CumulativeEnergy
-from joulebyte.analysis.windows.bursts import Bursts, bursts_above
+from joulebyte.analysis.windows.detect.bursts import Bursts, bursts_above
+from joulebyte.analysis.windows.detect.scales import Binned
 from joulebyte.analysis.windows.intervals import Gaps
 from joulebyte.analysis.windows.rounds import UNLABELLED
-from joulebyte.analysis.windows.scales import Binned
 from joulebyte.core.columns import Floats, Indices
 from joulebyte.core.errors import InputError
 from joulebyte.core.script import START_PATTERN, Script

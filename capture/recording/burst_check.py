@@ -10,7 +10,7 @@ import numpy as np
 
 from joulebyte.analysis.robust import deviation
 from joulebyte.analysis.signals.cumulative import CumulativeEnergy
-from joulebyte.analysis.windows.scales import Binned
+from joulebyte.analysis.windows.detect.scales import Binned
 from joulebyte.analysis.windows.start_pattern import planned_bursts
 from joulebyte.core.columns import Floats, Mask
 from joulebyte.core.script import START_PATTERN, Script

@@ -17,7 +17,7 @@ from window_faults import (
 import joulebyte
 from joulebyte.analysis.signals.channels import choose_load
 from joulebyte.analysis.signals.integration import integrator
-from joulebyte.analysis.windows.detection import detect
+from joulebyte.analysis.windows.detect.detection import detect
 from joulebyte.core.options.analysis import AnalysisOptions
 
 

@@ -96,7 +96,10 @@ def _beside(
         return bool(power_w > noise_w + _STAYS_UP * work.power(bounds_s)[0, 0])
 
     early_s, is_quick = delay_s - 2 * rise_s, bool(is_sharp and delay_s < length_s / 2)
-    is_sure = is_ahead or has_power_before(min(early_s, -period_s) if controls else early_s)
+    # Power that sets in just at the marker is the window's own, however late its steps show.
+    is_prompt = early_s > rise_s / 2 and has_power_before(rise_s / 2)
+    early_s = min(early_s, -period_s) if controls or is_prompt else early_s
+    is_sure = is_ahead or has_power_before(early_s)
     tries = [(last_s, False), *[(delay_s, True)] * is_quick]
     has_step = is_behind or ((is_sharp or is_sure) and any(starmap(has_step_after, tries)))
     if is_quick and not (has_step or controls):

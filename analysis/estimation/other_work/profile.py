@@ -68,7 +68,9 @@ class Profile:
         power_w = average(ours_w, axis=0)
         if is_robust:
             spread_w = deviation(ours_w - power_w)
-            scatter = _MEDIAN_VARIANCE * spread_w**2 * (signs @ signs) / max(len(ours_w) - 2, 0.1)
+            scatter = (
+                _MEDIAN_VARIANCE * spread_w**2 * float(signs @ signs) / max(len(ours_w) - 2, 0.1)
+            )
         else:
             scatter = float(self._fit.train.scatter(each_w @ signs, self._windows)[0])
         return power_w, max(scatter, self._placebo(edges_s, bounds_s, signs, average) ** 2)

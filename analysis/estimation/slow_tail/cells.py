@@ -57,7 +57,7 @@ class Cells:
 
     def known(self, first_s: float) -> Mask:
         """Return the cells of the pauses, from `first_s` after each window."""
-        return self._is_quiet & (self._lags_s >= first_s)
+        return np.asarray(self._is_quiet & (self._lags_s >= first_s))
 
     def are_enough(self, first_s: float) -> bool:
         return bool(np.sum(np.bincount(self._pauses[self.known(first_s)]) > 3) >= 5)

@@ -47,13 +47,13 @@ class Autoregression:
 
     def precision(self, places: Indices) -> Floats:
         """Return the part of the inverse covariance that lies between `places`."""
-        size, bands = len(self._taps), 0
-        sides = self._reaching(self._weights**2)[:, :, 0]
+        size, sides = len(self._taps), self._reaching(self._weights**2)[:, :, 0]
+        bands = np.zeros((sides.shape[1], size + 1))
         for squares, taps in zip(sides, (self._taps[::-1], self._taps), strict=True):
             later = sliding_window_view(np.append(taps, np.zeros(size)), size + 1)
             bands += squares @ (taps[:, None] * later)[::-1]
         apart = np.minimum(np.abs(places[:, None] - places), size)
-        return np.asarray(bands)[np.minimum(places[:, None], places), apart]
+        return np.asarray(bands[np.minimum(places[:, None], places), apart])
 
     def _reaching(self, values: Floats) -> Floats:
         """Arrange the predictions' values so that each place has those in which it takes part."""
@@ -70,7 +70,7 @@ def _fit_taps(rows: Floats, least: float) -> Floats:
     gram += (count * least**2 + 1e-12 * np.trace(gram)) * np.eye(size)
     left = np.cumsum(np.linalg.cholesky(gram)[-1, ::-1] ** 2)[::-1]  # by each order
     order = int(np.argmin(count / 2 * np.log(left) + _PENALTY * np.arange(size)))
-    taps = np.eye(size)[0]
+    taps = np.append(1.0, np.zeros(size - 1))
     taps[1 : order + 1] = -np.linalg.solve(gram[:order, :order], gram[:order, -1])
     return taps
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from joulebyte.analysis.signals.cumulative import CumulativeEnergy
-from joulebyte.analysis.windows.bursts import Bursts
-from joulebyte.analysis.windows.idle_pulses import UNRESOLVED, is_idle_pulse
+from joulebyte.analysis.windows.detect.bursts import Bursts
+from joulebyte.analysis.windows.detect.idle_pulses import UNRESOLVED, is_idle_pulse
 from joulebyte.core.columns import Indices, Mask, Numbers
 
 # All tuned.

@@ -7,7 +7,7 @@ import numpy as np
 
 from joulebyte.analysis.robust import deviation, median_by_size
 from joulebyte.analysis.signals.cumulative import CumulativeEnergy
-from joulebyte.analysis.windows.bursts import Bursts, bursts_above
+from joulebyte.analysis.windows.detect.bursts import Bursts, bursts_above
 from joulebyte.core.columns import Floats
 
 # All tuned. The first four are in standard deviations of the idle power, or of its steps.

@@ -3,7 +3,7 @@
 import numpy as np
 
 from joulebyte.analysis.robust import median_by_size
-from joulebyte.analysis.windows.bursts import Bursts
+from joulebyte.analysis.windows.detect.bursts import Bursts
 from joulebyte.core.columns import Floats, Mask
 
 # All tuned.

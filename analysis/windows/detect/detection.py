@@ -9,10 +9,10 @@ from joulebyte.analysis.robust import median_by_size
 from joulebyte.analysis.signals.channels import Load
 from joulebyte.analysis.signals.cumulative import CumulativeEnergy
 from joulebyte.analysis.signals.readings import even_power
-from joulebyte.analysis.windows.bursts import Bursts, bursts_above
-from joulebyte.analysis.windows.combining import Combiner
-from joulebyte.analysis.windows.idle_pulses import UNRESOLVED
-from joulebyte.analysis.windows.scales import Binned, Scale, bridged, clear_scales
+from joulebyte.analysis.windows.detect.bursts import Bursts, bursts_above
+from joulebyte.analysis.windows.detect.combining import Combiner
+from joulebyte.analysis.windows.detect.idle_pulses import UNRESOLVED
+from joulebyte.analysis.windows.detect.scales import Binned, Scale, bridged, clear_scales
 from joulebyte.core import progress
 from joulebyte.core.columns import Floats, Mask
 from joulebyte.core.errors import InputError
