@@ -130,8 +130,11 @@ def analyze_detailed(
         if marking.provenance["from"] == "marker" and not options.marker:
             message += f" If {marking.provenance['marker']} is no marker, give --marker none."
         if marking.provenance["from"] == "trace" and found.has_gap.any():
+            known_s = cumulative.end_s - cumulative.start_s - _missing_s(marking)
             message = (
-                "Its gaps leave the total unknown. Name the parts between them with --windows."
+                f"Its gaps leave the total unknown; the {format_quantity(known_s, 's')} that were "
+                f"recorded hold {format_quantity(cumulative.energy_j[-1], 'J')}. "
+                "Name the parts between them with --windows."
             )
         failure = Failure(label="trace", code="no-windows", message=message)
         result = result.replace(failures=[failure])

@@ -30,7 +30,7 @@ _BLOCK = 4 << 20
 _ERRORS = (ValueError, KeyError, TypeError, RecursionError, zlib.error, struct.error)
 _BSON_START = re.compile(rb"....[\x01-\x12][A-Za-z]{4}\w*\0", re.DOTALL)  # length, type, name
 _STAND_IN_A = 0.2e-6  # `value ?? 0.2` in the app's deviceActions.ts
-_DEEP_SLEEP_A = 1e-6  # tuned
+_DEEP_SLEEP_A, _NOISY_SLEEP_A = 1e-6, 10e-6  # tuned: noise reaches the stand-in once, not twice
 _HIGH, _BOTH = 2, 3  # a pin has two bits, one for each level seen during the sample
 
 
@@ -120,7 +120,7 @@ def with_lost_samples(trace: Trace) -> Trace:
         (float(load.bounds(first, first + 1)[0]), float(load.bounds(last, last + 1)[1]))
         for first, last in zip(firsts.tolist(), lasts.tolist(), strict=True)
         if np.max([*load.values[max(first - 1, 0) : first], *load.values[last : last + 2]])
-        > _DEEP_SLEEP_A
+        > (_DEEP_SLEEP_A if last > first else _NOISY_SLEEP_A)
     )
     if not lost:
         return trace

@@ -126,3 +126,10 @@ def test_a_coarse_meters_noise_below_zero_is_no_fault(tmp_path, seed):
     rows = "".join(f"{k},{value}\n" for k, value in enumerate(amperes))
     (tmp_path / "t.csv").write_text("time_s,current_A\n" + rows)
     assert read_trace(tmp_path / "t.csv").signals[0].values[:].tolist() == amperes.tolist()
+
+
+def test_noise_that_meets_the_stand_in_once_is_no_loss(tmp_path):
+    microamperes = np.random.default_rng(0).normal(2, 0.7, 3000)
+    microamperes[[500, 1500]] = 0.2
+    (tmp_path / "t").write_bytes(ppk2(microamperes, np.full(3000, 0x5555)))
+    assert not joulebyte.analyze(tmp_path / "t", voltage=3).warnings
