@@ -154,7 +154,9 @@ def _nearest_lag(found: MarkedIntervals, cumulative: CumulativeEnergy) -> float:
     is_tail = -_LONGEST_DELAY * pause_s < lag_s < 0
     if marked >= (moved / 4 if is_tail else moved):
         return 0.0
-    thirds = np.array_split((steps(starts, lag) - steps(ends, lag))[0], 3)
+    # Windows that drift miss the steps, but a label that draws less only has smaller ones.
+    heights = np.maximum(cumulative.power(starts - lag_s, ends - lag_s) - idle, moved / 5)
+    thirds = np.array_split((steps(starts, lag) - steps(ends, lag))[0] / heights, 3)
     means, spread = [third.mean() for third in thirds], max(third.std() for third in thirds)
     if min(means) < 0.75 * max(means) - 2 * spread / np.sqrt(len(thirds[-1])) and len(starts) > 8:
         raise InputError(

@@ -222,3 +222,11 @@ def test_a_slow_tail_is_fitted_for_each_label_that_comes_in_a_long_block():
     table = list(map(ListedWindow, starts, ends, 45 * "a" + 45 * "b"))
     result = made.but(marker=None).analyze(table)
     assert [net(result, 0), net(result, 1) / 0.3] == pytest.approx([made.net_j] * 2, rel=0.02)
+
+
+@pytest.mark.parametrize("bits", [4, 7, 11])
+def test_work_that_pulses_after_each_window_is_not_its_tail(bits):
+    made = rig(20, 3e-4, 3e-3, tau=1e-5)
+    firsts = np.add.outer(made.ends, (np.arange(bits) + 0.5) * 8e-4 / bits).ravel()
+    result = with_work(made, firsts, firsts + 4e-4 / bits, 0.6, 1e-5).analyze()
+    assert net(result) == pytest.approx(made.net_j, rel=0.05)

@@ -287,3 +287,14 @@ def test_a_warm_up_of_a_length_between_two_kinds_does_not_join_them():
     ends = np.cumsum(lengths + 6e-3)
     rows = rig_of(ends - lengths, ends, ends[-1] + 6e-3, 1e5).analyze(labels=("a", "b")).rows
     assert sorted(row.windows for row in rows) in ([6, 6], [6, 7], [1, 6, 6])
+
+
+def test_labels_in_blocks_of_unlike_power_do_not_pass_for_a_drifting_table():
+    made = rig(30, pause=9e-3).but(marker=None)
+    made = made.but(
+        current=IDLE_A
+        + (made.current - IDLE_A) * np.where(made.times < made.starts[15] - 4e-3, 1, 0.4)
+    )
+    table = map(ListedWindow, made.starts + 2e-3, made.ends + 2e-3, 15 * "a" + 15 * "b")
+    result = made.analyze(list(table))
+    assert [net(result, 0), net(result, 1) / 0.4] == pytest.approx([made.net_j] * 2, rel=0.01)

@@ -21,6 +21,7 @@ _LEAST_STEP, _LEAST_EDGE = 0.01, 0.05  # of the largest step
 _LEAST_LEAD = 1e-3  # of a window's energy
 _FAST_PART = 2.5  # in rise times after an edge
 _SHARP_SHARE = 0.25  # of a window; with a longer rise time, its own fall cannot be seen
+_PULSED, _ENDED = 0.7, 0.15  # of such work's level: how even it is, and what may follow
 _STAYS_UP = 0.7  # of the power just after the rise
 _MOST_CASES = 3
 
@@ -75,6 +76,13 @@ def _beside(
         (power_w,), noise_w = contrast(train.starts_s, np.array([-reach.lead_s, lag_s]), np.ones(1))
         return bool(power_w > noise_w + _LEAST_LEAD * peak_w * length_s / ahead_s)
 
+    def has_ended(lag_s: float, scale_s: float, level_w: float) -> bool:
+        bounds_s = lag_s + scale_s * np.arange(4)
+        if bounds_s[-1] > train.pause_s - reach.lead_s:
+            return False
+        power_w, _ = contrast(train.ends_s, bounds_s, np.ones(3))
+        return bool(abs(power_w).max() < _ENDED * level_w)
+
     def has_step_after(origin_s: float, is_robust: bool) -> bool:
         least_w = peak_w * (_LEAST_EDGE if is_robust else _LEAST_STEP)
         for scale_s in ladder(period_s, fit.tail_s / 2, 4):
@@ -86,6 +94,11 @@ def _beside(
             # Decays and ringing obey a recurrence that bounds each step by the two before it.
             limit_w = 2 * second + first + max(noise_w, least_w)
             if scale_s >= rise_s / 2 and third > limit_w:
+                return True
+            # Work that pulses is level only on the whole, but it too ends in full and at once.
+            level_w = power_w[:2].min()
+            is_level = level_w > max(_PULSED * power_w[:2].max(), 2 * noise_w, _LEAST_EDGE * peak_w)
+            if is_quick and is_level and has_ended(bounds_s[3], scale_s, level_w):
                 return True
         return False
 
