@@ -88,6 +88,7 @@ def written(write, *arguments):
     """Write a file in a process of its own, since a child starts with its parent's peak memory."""
     with ProcessPoolExecutor(1) as pool:
         pool.submit(write, *arguments).result()
+    os.sync()  # or whichever command is timed first shares the cores with the writing
     return arguments[0]
 
 

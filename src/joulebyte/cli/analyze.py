@@ -1,3 +1,4 @@
+import os
 from typing import Any
 
 import joulebyte
@@ -12,6 +13,8 @@ from joulebyte.core.options.output import AnalyzeOptions
     "--labels encrypt,decrypt --bytes 64",
 )
 def run(source: Source, *, as_json: Json = False, **options: Any) -> None:
+    # Spare BLAS threads would spin on the cores that read the trace. No program is started here.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     with showing_progress():
         result = joulebyte.analyze(source, **options)
     show_result(result, as_json, AnalyzeOptions)
