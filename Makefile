@@ -4,6 +4,9 @@ INSTALLED := .venv/installed
 LINKS := $(addprefix src/joulebyte/,analysis capture ciphers configs core firmware instruments \
 	models reports)
 
+# The tests already take every core, and threads within them would only wait for each other.
+test test-full: export OPENBLAS_NUM_THREADS = 1
+
 .PHONY: demo test test-full lint generate site bench
 
 demo: $(INSTALLED)

@@ -108,9 +108,10 @@ def _beside(
     net_j, time_s = fit.value(net.energy_j[windows]), fit.value(durations_s)
     if not net_j or time_s <= 0:
         return
-    if row.other_work_j and row.other_work_j.value > _OTHER_SHARE * abs(net_j):
+    other = row.other_work_j
+    if other and other.value > max(_OTHER_SHARE * abs(net_j), 2 * (other.random or 0)):
         yield WarningCode.OTHER_WORK.warn(
-            f"Other work beside the windows takes {format_quantity(row.other_work_j.value, 'J')} "
+            f"Other work beside the windows takes {format_quantity(other.value, 'J')} "
             "per call. It is counted neither for the call nor for idle."
         )
     outside_j = net_j - fit.value(measurements.integrals_j[windows] - idle_w * durations_s)
