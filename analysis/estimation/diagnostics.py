@@ -36,11 +36,6 @@ def check_row(
     if row.net_energy_j and not fit.control and not fit.has_constant:
         overhead = "Loop overhead is" if row.other_work_j else "Wake-up and loop overhead are"
         found.append(WarningCode.NO_CONTROL.warn(f"{overhead} part of this figure."))
-    elif row.net_energy_j and fit.control and fit.control.design.shape[1] == 1:
-        calls = measurements.marking.calls
-        if calls[fit.control.windows].max() <= 1 < calls[fit.case.windows].min():
-            cause = "The controls state no loop, so loop overhead may be part of this figure."
-            found.append(WarningCode.NO_CONTROL.warn(cause))
     if measurements.net:
         found += [
             *filter(None, [measurements.net.warning]),

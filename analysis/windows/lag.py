@@ -156,13 +156,18 @@ def _nearest_lag(found: MarkedIntervals, cumulative: CumulativeEnergy) -> float:
         return 0.0
     # Windows that drift miss the steps, but a label that draws less only has smaller ones.
     heights = np.maximum(cumulative.power(starts - lag_s, ends - lag_s) - idle, moved / 5)
-    thirds = np.array_split((steps(starts, lag) - steps(ends, lag))[0] / heights, 3)
-    means, spread = [third.mean() for third in thirds], max(third.std() for third in thirds)
-    if min(means) < 0.75 * max(means) - 2 * spread / np.sqrt(len(thirds[-1])) and len(starts) > 8:
+    steps_w = (steps(starts, lag) - steps(ends, lag))[0]
+    if len(starts) > 8 and _differs_by_third(steps_w) and _differs_by_third(steps_w / heights):
         raise InputError(
             "The windows drift against the work in the power. Fit their clock with --sync."
         )
     return lag_s
+
+
+def _differs_by_third(values: Floats) -> bool:
+    thirds = np.array_split(values, 3)
+    means, spread = [third.mean() for third in thirds], max(third.std() for third in thirds)
+    return bool(min(means) < 0.75 * max(means) - 2 * spread / np.sqrt(len(thirds[-1])))
 
 
 def lateness(found: MarkedIntervals, cumulative: CumulativeEnergy) -> float:
