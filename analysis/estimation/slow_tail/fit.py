@@ -22,6 +22,7 @@ _CARRIED = 3.3  # likewise, for a tail that only the bursts show to be possible
 _WORST_FIT = 4  # the usual pause's misfit, in variances of its noise, for a tail to be possible
 _WORST_LEVEL = 2.5  # likewise, of all cells
 _PLAUSIBLE, _PENALTY = 7, 4  # in χ²: how much worse than the best a fit may be, and each unknown
+_OTHER_SHAPE = 2  # times the error, for a tail that is no exponential
 _STIFF_SIZES = (2, 3, 5, 8)
 _SMOOTHER = 0.6  # cells are trimmed if that lowers their noise so far
 _MOST_WINDOWS, _MOST_AMPLITUDES = 36, 8
@@ -198,6 +199,7 @@ def _fit(train: Train, regression: Regression, sigmas: float) -> SlowTail:
             beyond = min(3.5 * np.exp(-train.pause_s / 2 / max(time_constant_s, best_s)), 1)
             off_w = beyond * (abs(power_w - best_w) + np.sqrt(room * variance))
             error_w = np.maximum(error_w, off_w / NORMAL_95)
+    error_w *= 1 if fits_well else _OTHER_SHAPE
     # A control's error is negative, so that it adds to that of the case which it is taken off.
     error_j = error_w[kinds] * np.where(train.is_control, -lengths_s, lengths_s)
     energy_j = best_w[kinds] * lengths_s
