@@ -19,17 +19,30 @@ from joulebyte.core.warnings import WarningCode
 from joulebyte.core.window import Case, SpotReading
 
 _IDLE = Case("idle")
+_COARSEST = 0.1  # no source: a round time, such as 60 s, is good to this share of itself
 
 
 def _mean(
-    values: Sequence[float], weights: Sequence[float] | None = None, step: float = 0.0
+    values: Sequence[float],
+    step: float,
+    groups: Sequence[Sequence[float]],
+    weights: Sequence[float] | None = None,
 ) -> Estimate:
-    """Return the mean. Equal readings give an interval only with the `step` of their display."""
+    """Return the mean of readings that were rounded to `step`.
+
+    A lone one is taken to scatter by the same share as those of all `groups` do.
+    """
     mean, count = statistics.fmean(values, weights), len(values)
-    if count < 2 or (len(set(values)) < 2 and not step):
+    if count > 1:
+        spread, dof = statistics.stdev(values) / math.sqrt(count), count - 1
+    elif repeated := [one for one in map(np.array, groups) if len(one) > 1 and one.sum()]:
+        shares = np.concatenate([one / one.mean() - 1 for one in repeated])
+        dof = len(shares) - len(repeated)
+        spread = abs(mean) * math.sqrt(shares @ shares / dof)
+    else:
         return Estimate.of(mean)
-    spread = statistics.stdev(values) / math.sqrt(count)
-    return Estimate.of(mean, spread, count - 1) + Estimate.of(0, step / math.sqrt(12))
+    # Few readings may agree by chance, so rounding does not make up for their degrees of freedom.
+    return Estimate.of(mean, math.hypot(spread, step / math.sqrt(12)), dof if spread else None)
 
 
 def analyze_readings(
@@ -51,13 +64,24 @@ def analyze_readings(
     amperes = [reading.amperes for reading in readings if reading.amperes is not None]
     shown = amperes if len(amperes) == len(readings) else list(map(watts, readings))
     digit = last_digit(np.array(shown)) if shown else 0.0
+    tick_s = last_digit(np.array([reading.time_s or 0.0 for reading in readings] or [0.0]))
+    powers = [list(map(watts, group)) for group in groups.values()]
+    calls_s = [[one.call_s for one in group if one.call_s] for group in groups.values()]
 
     def mean_power(group: Sequence[SpotReading]) -> Estimate:
         # Weighted by time, its product with the mean time is the mean energy.
         times = [reading.call_s for reading in group if reading.call_s]
         step = digit * ((given_v or group[0].volts or 1) if shown is amperes else 1)
-        mean = _mean(list(map(watts, group)), times if len(times) == len(group) else None, step)
+        mean = _mean(
+            list(map(watts, group)), step, powers, times if len(times) == len(group) else None
+        )
         return mean.widened({"gain": gain / math.sqrt(3)})
+
+    def mean_time(group: Sequence[SpotReading]) -> Estimate | None:
+        if not (times := [reading.call_s for reading in group if reading.call_s]):
+            return None
+        step_s = tick_s / min(reading.calls for reading in group if reading.time_s)
+        return _mean(times, min(step_s, _COARSEST * max(times)), calls_s)
 
     idle_readings = groups.pop(_IDLE, [])
     if idle is None and idle_readings:
@@ -68,8 +92,7 @@ def analyze_readings(
     for case, group in groups.items():
         power = mean_power(group)
         net = power - idle if idle else None
-        times = [reading.call_s for reading in group if reading.call_s]
-        time_s = _mean(times) if times else None
+        time_s = mean_time(group)
         rows.append(
             Row(
                 label=case.label,

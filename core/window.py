@@ -62,13 +62,18 @@ class ListedWindow:
 
 @dataclass(frozen=True)
 class SpotReading:
-    """What a meter's display showed while a case ran, and how long one call took."""
+    """What a meter's display showed while a case ran, and how long its calls took."""
 
     case: Case
     watts: float | None
     amperes: float | None
     volts: float | None
-    call_s: float | None
+    time_s: float | None
+    calls: float = 1
+
+    @property
+    def call_s(self) -> float | None:
+        return self.time_s and self.time_s / self.calls
 
 
 def named_pins(marker: str | None) -> dict[str, str]:

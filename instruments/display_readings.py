@@ -55,8 +55,8 @@ def read_display_readings(
                 raise InputError(f"{place}: a reading needs a label, and a power or a current.")
             size = numbers.get("bytes")
             case = Case(label, None if size is None else int(size), None, operation)
-            call_s = time_s and time_s / (numbers.get("calls") or 1)
-            readings.append(SpotReading(case, watts, amperes, volts, call_s))
+            calls = numbers.get("calls") or 1
+            readings.append(SpotReading(case, watts, amperes, volts, time_s, calls))
     return readings, [*table.warnings, *reader.warnings]
 
 

@@ -2,6 +2,8 @@ from pathlib import Path
 
 import pytest
 
+import joulebyte
+
 # Table 7 of the Raspberry Pi study: milliamperes, and the watts that it prints.
 TABLE_7 = {
     "AES": ((680, 3.41), (630, 3.16), (610, 3.06)),
@@ -57,3 +59,22 @@ def test_the_error_of_the_time_is_carried_into_the_energy(cli):
     assert allowed["net_energy_j"]["systematic"] == {"gain": pytest.approx(0.05 / 3**0.5)}
     shares = [row[key]["high"] / row[key]["value"] for key in ("energy_j", "net_energy_j")]
     assert shares == pytest.approx([row["time_s"]["high"] / 10] * 2, rel=1e-3)
+
+
+def read(tmp_path, lines):
+    (path := tmp_path / "r.csv").write_text("\n".join(["label,power_W,time_s", *lines]))
+    return joulebyte.analyze(path, readings=True, gain_error=0)
+
+
+def test_equal_times_leave_the_scatter_of_the_power_in_the_energy(tmp_path):
+    (row,) = read(tmp_path, ["idle,1.0,", "idle,1.1,", "a,2.0,2.5", "a,2.3,2.5", "a,2.1,2.5"]).rows
+    assert row.time_s.low < 2.451 < 2.549 < row.time_s.high
+    assert row.energy_j.random > 2.5 * row.power_w.random > 0.2
+
+
+def test_a_lone_reading_scatters_as_the_repeated_ones_do(tmp_path):
+    repeats = [f"a,{watts}," for watts in (1.900, 2.101, 1.950, 2.049, 2.000)]
+    (row,) = read(tmp_path, ["idle,1.000,", *repeats]).rows
+    assert row.idle_power_w.random == pytest.approx(0.04, rel=0.02)
+    assert row.net_power_w.has_interval
+    assert not read(tmp_path, ["idle,1.000,", "a,2.001,"]).rows[0].net_power_w.has_interval
