@@ -140,12 +140,12 @@ def random_timer(seed):
     return bench_of(current, starts, length, period_s, {kind, "hum" if has_hum else "no hum"})
 
 
-def random_rtos(seed):
-    """Draw calls that come every 4 to 50 ticks. Half of them start just after a tick."""
+def random_rtos(seed, ticks_apart=(4, 5, 8, 10, 20, 50)):
+    """Draw calls that come every so many ticks. Half of them start just after a tick."""
     random, response = np.random.default_rng([seed, 21]).spawn(2)
     count, length = int(log_uniform(random, 10, 50)), log_uniform(random, 20, 200)
     cycle = length * random.uniform(5, 21)
-    every = cycle / random.choice([4, 5, 8, 10, 20, 50])
+    every = cycle / random.choice(ticks_apart)
     starts = cycle * (np.arange(count) + random.uniform(1, 4))
     samples = int(starts[-1] + cycle * random.uniform(1, 3))
     width = min(length * log_uniform(random, 0.01, 0.2), every / 5)

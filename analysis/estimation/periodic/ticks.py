@@ -16,6 +16,7 @@ from joulebyte.core.columns import Floats
 _FEWEST_WINDOWS, _MOST_WINDOWS = 4, 64
 _READINGS, _JITTER = 1.5, 0.01  # by which a window may start off its timer; or of the cycle
 _FEWEST_REPEATS, _MOST_TICKS = 3, 256  # in a pause; in a cycle
+_MOST_IN_THE_REST = 8  # ticks before the first window, that make up for too few in a pause
 _FEWEST_CELLS, _MOST_CELLS, _MOST_LAGS = 4, 256, 1 << 12  # in a tick's period; in a pause
 _LEAST = 1e-6  # of the power: a smaller pattern is rounding
 _ALIKE = 3  # a pattern's variance, over that by which its repeats differ
@@ -39,7 +40,7 @@ class Ticks:
 
 
 def fit_ticks(train: Train) -> Ticks | None:
-    """Return the pattern that repeats within the usual pause, if the windows are on a timer."""
+    """Return the pattern that repeats up to each window, if the windows are on a timer."""
     starts_s, cumulative = train.starts_s[train.is_counted], train.cumulative
     if len(starts_s) < _FEWEST_WINDOWS:
         return None
@@ -56,11 +57,16 @@ def fit_ticks(train: Train) -> Ticks | None:
 
     most = min(int(cycle_s / train.period_s / _FEWEST_CELLS), _MOST_TICKS)
     # A pattern also recurs at multiples of its period, so the shortest is taken.
-    for tick_s in cycle_s / np.arange(most, _FEWEST_REPEATS * cycle_s / pause_s, -1):
+    for tick_s in cycle_s / np.arange(most, cycle_s / pause_s, -1):
         count = int(pause_s / tick_s)
         cells = min(int(tick_s / train.period_s), _MOST_CELLS, _MOST_LAGS // count)
         edges_s = tick_s / cells * np.arange(-count * cells, 1)
-        if found := _shared_pattern(np.diff(np.interp(edges_s, lags_s, usual_j)), cells):
+        cells_j = np.diff(np.interp(edges_s, lags_s, usual_j))
+        if count < _FEWEST_REPEATS:
+            # The tick before the first window is left out, since work may lead up to each.
+            rest_j = _in_the_rest(train, first_s - tick_s, tick_s, cells)
+            cells_j = np.append(rest_j, cells_j) if len(rest_j) > cells else rest_j
+        if len(cells_j) >= _FEWEST_REPEATS * cells and (found := _shared_pattern(cells_j, cells)):
             pattern_j, error_j = found
             if _is_hum(pattern_j, tick_s):
                 return None
@@ -68,6 +74,16 @@ def fit_ticks(train: Train) -> Ticks | None:
             energy_j = np.interp(places, np.arange(cells + 1), np.append(0, pattern_j.cumsum()))
             return Ticks(energy_j - energy_j[0], error_j)
     return None
+
+
+def _in_the_rest(train: Train, end_s: float, tick_s: float, cells: int) -> Floats:
+    """Return the cells of the last ticks before the first window, up to `end_s`."""
+    count = int(
+        np.clip(train.pauses_s[np.argmax(train.is_counted)] / tick_s - 1, 0, _MOST_IN_THE_REST)
+    )
+    edges_s = end_s + tick_s / cells * np.arange(-count * cells, 1)
+    is_whole = not train.cumulative.touches_gap(edges_s[0], end_s)
+    return np.diff(train.cumulative.at(edges_s)) if is_whole else np.empty(0)
 
 
 def _shared_pattern(energy_j: Floats, cells: int) -> tuple[Floats, float] | None:
@@ -79,6 +95,8 @@ def _shared_pattern(energy_j: Floats, cells: int) -> tuple[Floats, float] | None
         return None
     pattern_j = np.median(repeats_j, axis=0)
     if pattern_j.var() <= _ALIKE * variance:
+        return None
+    if repeats_j[-1] @ pattern_j < pattern_j @ pattern_j / 2:  # the pauses lack what the rest has
         return None
     # The bend of a tail looks the same in each run too, but moves with the cuts between them.
     pattern_j, half = pattern_j - pattern_j.mean(), cells // 2
