@@ -22,7 +22,7 @@ from joulebyte.analysis.stated import with_stated
 from joulebyte.analysis.summary.ranking import summarise
 from joulebyte.analysis.windows.locate import LabelledWindows
 from joulebyte.analysis.windows.losses import why_no_total
-from joulebyte.core.columns import Indices, Mask
+from joulebyte.core.columns import Floats, Indices, Mask
 from joulebyte.core.options.analysis import AnalysisOptions
 from joulebyte.core.result import Failure, LeftOut, Result, Row, TraceSummary
 from joulebyte.core.trace import CHUNK_SIZE, Kind, Trace
@@ -78,7 +78,7 @@ def analyze_detailed(
         is_cut = room_s < net.provenance["settling_s"] and not net.warning
         if is_cut and is_kept[-1] and is_kept.sum() > 2:
             left_out["partial"][-1], is_kept[-1] = True, False
-    peaks = marking.integration.peaks_between(found.starts_s, found.ends_s)
+    peaks = _peaks(marking, net)
     accuracy, assumed = accuracy_of(trace, load, options, np.fmax.reduce(np.abs(peaks), initial=0))
     measurements = WindowMeasurements(
         load=load,
@@ -188,6 +188,13 @@ def _net(
     )
     has_ranges = load.signal.unit == "A" and load.signal.kind is Kind.SAMPLES
     return with_spike_in_doubt(net, train) if net and has_ranges else net
+
+
+def _peaks(marking: LabelledWindows, net: NetEnergies | None) -> Floats:
+    """Return the highest reading of each window, where its own power shows."""
+    found, (rise_s, fall_s) = marking.stretches, net.delays_s if net else (0.0, 0.0)
+    ends_s = found.ends_s + fall_s
+    return marking.integration.peaks_between(np.minimum(found.starts_s + rise_s, ends_s), ends_s)
 
 
 def _by_case(marking: LabelledWindows, chosen: Mask) -> list[Indices]:

@@ -11,6 +11,7 @@ from joulebyte.core.columns import Floats, Indices
 _ZONES_PER_COEFFICIENT, _MOST_COEFFICIENTS = 2, 32
 _SHORT_ZONE = 0.12  # tuned: of the longest
 _STIFFNESS = 1e-3  # tuned: just enough to carry the spline across stretches with no zone
+_FEWEST_PARTS = 24  # tuned: of all zones, whose scatter gives the noise of idle
 _MOST_BLOCKS = 128  # tuned: zones are pooled into this many, so the fit's cost does not grow
 
 
@@ -88,11 +89,19 @@ class IdleFit:
 
     @property
     def idle_noise_w(self) -> float:
-        """The standard uncertainty of the mean idle, from the scatter between the zones."""
-        zones_j = np.diff(self.train.cumulative.at(self.bounds_s))[::2]
-        left_j = zones_j - self.zones_s * zones_j.sum() / self.zones_s.sum()
-        count = np.count_nonzero(self.zones_s)
-        return float(np.sqrt(left_j @ left_j * count / max(count - 1, 1)) / self.zones_s.sum())
+        """The standard uncertainty of the mean idle, from the scatter between the zones.
+
+        Few zones may agree by chance, so it is no less than the scatter between their parts.
+        """
+        cumulative, errors_w = self.train.cumulative, []
+        for parts in {1, -(-_FEWEST_PARTS // len(self.zones_s))}:
+            times_s = np.linspace(self.bounds_s[::2], self.bounds_s[1::2], parts + 1)
+            edges_s = times_s[:-1].ravel(), times_s[1:].ravel()
+            known_s = np.maximum(edges_s[1] - edges_s[0] - cumulative.missing(*edges_s), 0)
+            parts_j, count = cumulative.energy(*edges_s), np.count_nonzero(known_s)
+            left_j = parts_j - known_s * parts_j.sum() / known_s.sum()
+            errors_w.append(np.sqrt(left_j @ left_j * count / max(count - 1, 1)) / known_s.sum())
+        return float(max(errors_w))
 
     def unseen(self, length_s: float, windows: float, gain: float = 1.0) -> float:
         """Return the variance of a mean over that many windows, as a multiple of their scatter's.

@@ -18,6 +18,7 @@ class NetEnergies:
     """Arrays have one value for each marked interval. A span is a window with its lead and tail.
 
     `errors_j` and `errors_w` say by how much each named cause may move the energies and idle.
+    A window's own power shows from `delays_s` after its start to those after its end.
     """
 
     span_starts_s: Floats
@@ -25,6 +26,7 @@ class NetEnergies:
     energy_j: Floats
     idle_w: Floats
     provenance: dict[str, float]
+    delays_s: tuple[float, float] = (0.0, 0.0)
     idle_noise_w: float = 0.0
     placebos: Placebos | None = None
     errors_j: dict[str, Floats] = field(default_factory=dict)

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from joulebyte.analysis.estimation.background import IdleFit
+from joulebyte.analysis.estimation.delay import shift_to_most_power
 from joulebyte.analysis.estimation.energies import NetEnergies, NoFigureError
 from joulebyte.analysis.estimation.other_work.detection import find_other_work
 from joulebyte.analysis.estimation.other_work.lone_window import without_burst
@@ -18,7 +19,7 @@ from joulebyte.analysis.estimation.other_work.neighbours import (
 from joulebyte.analysis.estimation.other_work.occasional import OccasionalWork, find_occasional_work
 from joulebyte.analysis.estimation.other_work.outer_rests import find_outer_rests
 from joulebyte.analysis.estimation.other_work.programs import between_edges, without_start_and_end
-from joulebyte.analysis.estimation.other_work.wake_ups import find_wake_ups
+from joulebyte.analysis.estimation.other_work.wake_ups import find_hidden_tail, find_wake_ups
 from joulebyte.analysis.estimation.pauses import (
     lie_above_rests,
     without_boot,
@@ -30,7 +31,11 @@ from joulebyte.analysis.estimation.periodic.ticks import fit_ticks
 from joulebyte.analysis.estimation.placebo import Placebos, Residual
 from joulebyte.analysis.estimation.response import find_response
 from joulebyte.analysis.estimation.rests import from_rests
-from joulebyte.analysis.estimation.slow_tail.crediting import with_faint_tail, with_slow_tail
+from joulebyte.analysis.estimation.slow_tail.crediting import (
+    with_faint_tail,
+    with_hidden_tail,
+    with_slow_tail,
+)
 from joulebyte.analysis.estimation.slow_tail.fit import fit_slow_tail
 from joulebyte.analysis.estimation.spans import NEARLY_SETTLED, Reach
 from joulebyte.analysis.estimation.train import LEAST_PAUSE, Train
@@ -80,10 +85,13 @@ def _estimate(
         train = without_locked_work(without_far_work(without_missed_calls(without_boot(train))))
     train = without_burst(train) if len(train) == 1 else train
     net = _from_spans(train, settle_s, idle_w, exact_at)
-    if net and is_dense and settle_s is None and (wake_ups := find_wake_ups(train, net)):
+    if not (net and is_dense and settle_s is None):
+        return net
+    hidden = find_hidden_tail(train, net)
+    if wake_ups := find_wake_ups(train, net, hidden):
         whole = _from_spans(replace(wake_ups.train, holds_all_work=True), None, idle_w, exact_at)
         return whole and wake_ups.split(whole)
-    return net
+    return with_hidden_tail(net, hidden, train) if hidden else net
 
 
 def _from_spans(
@@ -162,6 +170,9 @@ def _from_pauses(
         energy_j=energy_j,
         idle_w=idle_w,
         provenance={"lead_s": fit.lead_s, "tail_s": fit.tail_s, "settling_s": reach.tail_s},
+        delays_s=other.margins.delays_s
+        if other
+        else shift_to_most_power(train, fit.lead_s, reach.tail_s),
         idle_noise_w=fit.idle_noise_w,
         placebos=placebos,
         errors_j=errors_j,

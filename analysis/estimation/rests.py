@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from joulebyte.analysis.estimation.delay import shift_to_most_power
 from joulebyte.analysis.estimation.energies import TWO_READINGS, NetEnergies, NoFigureError
 from joulebyte.analysis.estimation.pauses import BLOCKS
 from joulebyte.analysis.estimation.train import Train
@@ -78,6 +79,7 @@ def from_rests(
         energy_j=(low_j + high_j) / 2,
         idle_w=np.full(len(train), idle.value + moved_w),
         provenance={"lead_s": train.period_s, "tail_s": pause_s, "settling_s": pause_s},
+        delays_s=shift_to_most_power(train, 0, pause_s / 2),
         errors_j=errors_j
         | {"idle": -error_w * spans_s, "reading": TWO_READINGS * (high_j - low_j) / 2},
         errors_w={"idle": error_w, "reading": -TWO_READINGS * moved_w},

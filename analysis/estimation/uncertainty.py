@@ -21,6 +21,7 @@ FEW_SAMPLES = 10  # tuned: readings in a window
 _LIMIT_TO_STANDARD = 1 / math.sqrt(3)  # derived: a data sheet's ± limit, as an even distribution
 _SHARP_SAMPLE = 0.02  # tuned: of one sample's energy, the most that lies outside sharp edges
 _PAUSE_SHARE = 0.1  # tuned: a control that leaves less of the time is a pause, not a loop
+_IDLE_DOF = 4  # tuned: the least, since the parts of few pauses show their noise too
 _CUT_TERMS = ("edges", "other work", "reading")  # errors that move energy to or from other work
 
 
@@ -176,9 +177,7 @@ class _Budget:
         errors_w = {"offset": self._offset_w, "resolution": integration.rounding_w}
         errors_w |= net.errors_w | {"floor": integration.floor_w}
         terms = self._scale_terms | _relative(errors_w, value)
-        if len(net.idle_w) == 1:
-            return Estimate.of(value, systematic=terms)
-        return Estimate.of(value, net.idle_noise_w, len(net.idle_w), terms)
+        return Estimate.of(value, net.idle_noise_w, max(len(net.idle_w), _IDLE_DOF), terms)
 
     def _estimate(
         self, values: Floats, errors_j: dict[str, float], is_net: bool = False

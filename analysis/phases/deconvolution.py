@@ -37,6 +37,7 @@ class Split:
     `influences_j` has what each window's noise adds through the model. `noise_j2` is the covariance
     of that where windows are too few to show it, and `misfit_j2` that from what the model lacks.
     Each row of `others_j` is another reading that fits too. Where `is_clipped`, energy is missing.
+    Each segment begins to show at `shown_s`, and a step then takes `rise_s`.
     """
 
     energy_j: Floats
@@ -46,6 +47,8 @@ class Split:
     others_j: Floats
     is_clipped: Mask
     response_s: float
+    shown_s: Floats
+    rise_s: float
 
     def model_variance(self, counts: Floats) -> float:
         """Return what the model leaves unsure of a sum with so many segments of each kind."""
@@ -103,6 +106,8 @@ def deconvolve(segments: Segments, observed: Observed) -> Split | None:
         others_j=np.array(others_j),
         is_clipped=observed.is_clipped(times_s, np.append(times_s[1:], times_s[-1])),
         response_s=period_s * float(fits[0].parameters[0] + np.exp(fits[0].parameters[1])),
+        shown_s=times_s,
+        rise_s=period_s * best.rise,
     )
 
 

@@ -25,6 +25,7 @@ from joulebyte.core.window import Case
 from joulebyte.core.window_results import WindowResults
 
 _AT_THE_PEAK = 0.98  # tuned: of the highest reading, where the row is only a lower bound
+_SETTLED, _HIGHER = 3, 1.1  # tuned: in rise times; and by how much a peak is a segment's own
 _LEAD = 0.5  # tuned: in windows
 _WAKING = 0.04  # tuned: so much of a window may lie beyond its edges, and be its own
 
@@ -68,13 +69,23 @@ def with_phases(
             rows.append(row.replace(warnings=[*row.warnings, WarningCode.FEW_SAMPLES.warn(cause)]))
             continue
         row = _spanning_split(row, fit, measurements, segments, split)
-        peaks = integration.peaks_between(segments.times_s, np.roll(segments.times_s, -1))
+        peaks = _peaks(integration, split)
         phases = PhaseRows(
             row, fit, measurements, family.nesting, family.rows, segments, split, peaks
         )
         rows += [row, *phases]
         windows.append(_windows(family, integration.cumulative, phases.net_energies_j))
     return rows, windows
+
+
+def _peaks(integration: Integration, split: Split) -> Floats:
+    """Return each segment's highest reading, without what a higher one before it leaves."""
+    starts_s, ends_s = split.shown_s, np.roll(split.shown_s, -1)
+    settling_s, period_s = _SETTLED * split.rise_s, integration.cumulative.period_s
+    settled_s = np.clip(ends_s - period_s, starts_s, starts_s + settling_s)
+    before = integration.peaks_between(starts_s - max(split.rise_s, period_s), starts_s)
+    whole, late = (integration.peaks_between(one_s, ends_s) for one_s in (starts_s, settled_s))
+    return np.where(whole > _HIGHER * before, whole, late)
 
 
 def _spanning_split(

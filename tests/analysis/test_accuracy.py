@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 from hard_cases import CASES
-from random_benches import BACKGROUNDS, RESPONSES, judged, outcomes, random_bench, scores
-from random_programs import random_rtos, random_timer
+from random_benches import BACKGROUNDS, RESPONSES, SLOW_TAIL, judged, outcomes, random_bench, scores
+from random_programs import random_rtos, random_slow_wake_up, random_timer
 from rigs import IDLE_A, LOAD_A, VOLTS, codes, net, rig
 
 
@@ -113,3 +113,34 @@ def test_a_tail_that_outlasts_the_pause_seldom_gives_a_wrong_figure(shared):
     found = outcomes(range(20_000, 20_150), slow=True)
     with_figure = [one for one in found if np.isfinite(one[2])]
     assert len(with_figure) > 0.8 * len(found) and scores(with_figure)[1] >= 0.9
+
+
+def test_the_rest_shows_a_tick_that_comes_too_seldom_in_a_pause():
+    found = [judged(random_rtos(seed, (2, 3))) for seed in range(30, 50)]
+    _, coverage, _, half_width = scores(found)
+    assert coverage >= 0.85 and half_width < 0.008
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda: random_bench(1108, wake=True),  # ringing of a few samples, which steps can mimic
+        lambda: random_rtos(13),  # an average that is longer than the window
+        lambda: random_bench(1344, recorded=True),  # the same, over an uneven idle
+    ],
+)
+def test_a_response_is_not_taken_for_other_work(draw):
+    _, _, error, half_width = judged(draw())
+    assert error < 0.005 and half_width < 0.01
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda: random_rtos(53, (1,)),  # a long average, or work that goes on
+        lambda: random_timer(347),  # a tail that shows only well away from the windows
+        lambda: random_slow_wake_up(73, None, SLOW_TAIL),  # likewise, beside other work
+    ],
+)
+def test_the_interval_spans_a_second_reading(draw):
+    assert judged(draw())[1]

@@ -468,3 +468,12 @@ def test_random_wake_ups():
         assert_parts_add_up(result := wakeups.analyze())
         held += [holds and error < 0.1 for _, holds, error, _ in wakeups.outcomes(result)]
     assert np.mean(held) >= 0.9
+
+
+@pytest.mark.parametrize("delay", [0, 40])
+def test_a_phase_has_its_own_peak_and_not_that_of_the_one_before(delay):
+    columns, _ = recording(lag=5, D2=([(40, 140)], 8e-3), D1=([(140, 200)], 1e-3))
+    columns["current_A"] = np.roll(columns["current_A"], delay)
+    result = joulebyte.analyze(columns, marker=PINS, voltage="3V")
+    peaks_a = [result.row(label).peak_current_a - SLEEP_A for label in ("radio", "crypto")]
+    assert peaks_a == pytest.approx([11e-3, 4e-3], rel=0.05)

@@ -152,3 +152,29 @@ def test_the_last_digit_of_a_display_is_in_the_interval():
     lines = ["idle,0.52"] * 5 + ["a,0.56"] * 4 + ["a,0.57"] * 1
     (row,) = from_text(lines, "label,current_A", readings=True, voltage="5V").rows
     assert row.net_power_w.low < 5 * (0.562 - 0.5245) < 5 * (0.562 - 0.5155) < row.net_power_w.high
+
+
+@pytest.mark.parametrize("seed", range(9))
+def test_awake_pauses_behind_any_response_leave_the_calls_their_energy(seed):
+    random = np.random.default_rng(seed)
+    made = bench(random, count=(8, 12), apart=(5, 8), reach=0)
+    rest, lags = 3 * int(made.pause), np.arange(int(made.lengths[0] * random.uniform(0.3, 1.8)))
+    response = (lags == lags[-1], lags >= 0, np.exp(-6 * lags / len(lags)))[seed % 3]
+    made = made.but(
+        starts=made.starts + rest,
+        samples=made.samples + 2 * rest,
+        noise=np.resize(made.noise, made.samples + 2 * rest),
+        response=response / response.sum(),
+    )
+    pauses = made.starts[1:] - made.ends[:-1]
+    (row,) = (
+        made.but(extra=made.boxes(made.ends[:-1], pauses, random.uniform(0.3, 0.8))).analyze().rows
+    )
+    for name, truth in made.truths("net_energy_j", "energy_j")["a"].items():
+        assert getattr(row, name).low < truth < getattr(row, name).high
+
+
+def test_the_idle_around_a_lone_window_has_an_interval_that_holds():
+    benches = [bench(np.random.default_rng(seed), count=(1, 2), reach=0) for seed in range(20)]
+    idles = [(one.analyze().rows[0].idle_power_w, one.truths()["a"]) for one in benches]
+    assert sum(idle.low < truths["idle_power_w"] < idle.high for idle, truths in idles) >= 18

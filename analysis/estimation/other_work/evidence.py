@@ -4,11 +4,13 @@ import numpy as np
 
 from joulebyte.analysis.estimation.other_work.load_steps import Quantity, StepFit
 from joulebyte.analysis.estimation.other_work.step_search import PLAUSIBLE
+from joulebyte.core.estimate import NORMAL_95
 
 # All tuned.
 _LEAST_OTHER = 0.04  # of a window's energy
 _WORST_MISFIT = 8
 _TEMPER = 4  # in χ²; plain likelihood has 2
+_LEAST_WEIGHT = 0.05  # of all fits: the interval reaches one that has so much
 _DOUBT = 30  # in χ²: what noise that the windows share can give to other work
 
 
@@ -42,4 +44,5 @@ def averaged(fits: list[StepFit], quantity: Quantity) -> tuple[float, float]:
     weights = np.exp(-worse.clip(0) / _TEMPER) * (worse < PLAUSIBLE)
     mean = float(np.average(values, weights=weights))
     variance = fits[0].variance(quantity) + np.average((values - mean) ** 2, weights=weights)
-    return mean, float(np.sqrt(variance))
+    furthest = np.abs(values - mean)[weights > _LEAST_WEIGHT * weights.sum()].max(initial=0)
+    return mean, float(max(np.sqrt(variance), furthest / NORMAL_95))

@@ -19,6 +19,7 @@ _PENALTY = 5.0  # in χ², for each unknown
 # As how many unknowns it counts that the edges show late or early, and more if by a whole window.
 _LATE, _EARLY, _FAR = 1.2, 2.2, 2.5
 _FREE_FORM, _FAULT = 4, 3  # likewise: a response of no set shape; each fault of a load
+_SWAPPED, _AS_WIDE = 2, 0.03  # faults, of an average that is within this share of the window
 _SKEW = 0.6  # the standard deviation of a marker that is on time
 _SHARE = 0.15  # that of each average's share in a free-form response
 _HEIGHT = 2  # that of a step, in the highest power
@@ -91,7 +92,20 @@ class StepFit:
         rise, fall = np.argsort(order)[:2]
         levels /= LEAST_EDGE * max(levels[lasts > 1].max(), 1)
         depth = -levels[lasts > 1].min() / 2
-        return float((min(levels[rise], levels[fall - 1]) < 1) + depth * (depth > 1))
+        is_asleep = min(levels[rise], levels[fall - 1]) < 1
+        return float(is_asleep + depth * (depth > 1) + _SWAPPED * self._swaps_load_and_response)
+
+    @property
+    def _swaps_load_and_response(self) -> bool:
+        """Whether it takes the window for a moving average, and a longer average for the load.
+
+        The two give the same trace.
+        """
+        if self.shape not in (Shape.AVERAGE, Cascade.AVERAGED_LAG):
+            return False
+        sizes, length = np.abs(self.heights[:-1]), self.seen.length
+        is_as_wide = abs(np.exp(self.parameters[1]) - length) < 1 + _AS_WIDE * length
+        return bool(is_as_wide and sizes[1] < LEAST_EDGE * sizes.max())
 
     @property
     def verdict(self) -> float:
@@ -104,7 +118,8 @@ class StepFit:
         return self.parts_of(self.heights[:-1])
 
     def parts_of(self, heights: Floats) -> Floats:
-        is_left_on = abs(heights.sum()) > 2 * LEAST_EDGE  # less is an error of idle
+        # Less is an error of idle. Behind a slow response, steps are far higher than the power.
+        is_left_on = abs(heights.sum()) > LEAST_EDGE * max(2, np.abs(self.heights[:2]).min())
         last = self.seen.bounds[-1] if is_left_on else self.times.max()
         times = np.array([self.seen.bounds[0], *self.times[:2], last]) - self.parameters[0]
         return np.asarray(np.diff(self.drawn(times) @ heights))

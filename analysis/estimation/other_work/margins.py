@@ -26,6 +26,7 @@ _LEAST_WIDTH, _WIDEST = 2, 3  # of a margin: in samples, and in settling times
 _SHORTER = 0.6  # a margin that checks the other
 _MISFIT = 0.002  # of a window's energy: the standard uncertainty from what no fit has right
 _MANY_STEPS, _SLOW = 6, 0.2  # so many, with a rise of this share of the window, fit any response
+_WHOLE = 0.4  # of the window: a rise time in which half of a step is made, if it takes all of it
 _SIGMAS = 4  # by which a window's start shows above idle
 
 
@@ -48,6 +49,11 @@ class _Margins:
     delay_s: float
     before_s: float
     after_s: float | None
+
+    @property
+    def delays_s(self) -> tuple[float, float]:
+        """When the window has taken over from the work before it, and before the next shows."""
+        return self.delay_s + self.before_s, self.delay_s - self.before_s / 2
 
     def cuts(self, starts_s: Floats, ends_s: Floats, span_ends_s: Floats) -> Floats:
         """Return four times for each window: the sum lies between the inner two."""
@@ -143,6 +149,8 @@ def place_margins(fit: IdleFit, signs: Signs) -> OtherWork | None:
         (bias, error), (shorter, _) = _bias(fits, margins, fit), _bias(fits, margins.shorter, fit)
         if group in cases and (is_unsound(best) or _may_be_late(best)):
             error = np.hypot(error, best.parts[2] / NORMAL_95)
+            if not signs.is_sure:  # neither reading is the likelier
+                bias, shorter = (one - best.parts[2] / 2 for one in (bias, shorter))
         biases_j[group] = best.seen.unit_w * train.period_s * np.array([bias, shorter, error])
     return OtherWork(margins, biases_j, signs.is_sure)
 
@@ -151,9 +159,13 @@ def _may_be_late(best: StepFit) -> bool:
     """Return whether what follows the window may be its own energy, which the meter shows late.
 
     That is so if nothing shows where it starts, or if its steps could stand in for any response.
+    A rise that lasts the whole window, and a load that goes on unchanged, may also swap places.
     """
     seen = best.seen
     if len(best.others) > _MANY_STEPS and seen.rise > _SLOW * seen.length:
+        return True
+    sizes = np.abs(best.heights[:-1])
+    if seen.rise > _WHOLE * seen.length and sizes[1] < LEAST_EDGE * sizes.max():
         return True
     start = best.parameters[0]
     is_early = (seen.bounds[1:] > start) & (seen.bounds[:-1] < start + seen.length / 2)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from joulebyte.analysis.estimation.delay import shift_to_most_power
 from joulebyte.analysis.estimation.energies import TWO_READINGS, NetEnergies
 from joulebyte.analysis.estimation.other_work.outer_rests import OuterRests
 from joulebyte.analysis.estimation.train import LEAST_PAUSE, Train
@@ -18,6 +19,7 @@ _BUSY = 0.75  # of the windows' power: pauses that draw more are no idle on any 
 _FADES, _GRADUAL = 0.1, 0.7  # a tail falls by so much of its level, and by less of that at once
 _FEW = 8  # windows: with fewer, the first and the last spoil what is usual beside them
 _STEADIER = 10  # a ratio of variances that chance does not give
+_PARTS, _LEVEL = 16, 0.95  # of a pause; and of a window's highest part, that its first one has
 _LAG_ERROR, _EDGE_READINGS = 0.4, 0.1  # of the energy that a lag holds back; of each edge's step
 
 
@@ -67,9 +69,11 @@ def between_edges(rests: OuterRests, is_host: bool) -> NetEnergies | None:
         return None
 
     held_j, error_j = _held_back(rests)
+    late_j = _late_energy(rests) if has_pauses else 0.0
+    more_j = np.maximum(late_j - held_j, 0) / 2 * train.is_work * bool(late_j)
     moved_j, following_s = beneath_w / 2 * train.lengths_s, train.pauses_s[1:-1]
     other_j = rests.above(train.ends_s[:-1], train.starts_s[1:]) * following_s
-    other_j = np.append(other_j, other_j.mean()) - held_j
+    other_j = np.append(other_j, other_j.mean()) - held_j - more_j
     # Pauses too short to show a level may hold a tail.
     error_j = error_j if has_pauses else np.hypot(error_j, TWO_READINGS * other_j)
     cause = "The pauses draw more than the rests at the ends of the trace."
@@ -77,13 +81,14 @@ def between_edges(rests: OuterRests, is_host: bool) -> NetEnergies | None:
     return NetEnergies(
         span_starts_s=train.starts_s,
         span_ends_s=train.ends_s,
-        energy_j=inside_w * train.lengths_s + held_j - moved_j,
+        energy_j=inside_w * train.lengths_s + held_j + more_j - moved_j,
         idle_w=np.full(len(train), rests.idle_w + beneath_w / 2),
         provenance={"lead_s": 0.0, "tail_s": 0.0, "settling_s": 0.0},
+        delays_s=shift_to_most_power(train, 0, train.pause_s / 2 if late_j else 0),
         errors_j={
             "idle": -rests.error_w * train.lengths_s,
             "edges": error_j,
-            "reading": TWO_READINGS * moved_j,
+            "reading": TWO_READINGS * (moved_j + more_j),
         },
         errors_w={"idle": rests.error_w, "reading": -TWO_READINGS * beneath_w / 2},
         other_work_j=None if beneath_w else other_j,
@@ -97,6 +102,22 @@ def _show_late(rests: OuterRests) -> bool:
     edges_s = np.array([train.starts_s + block_s / 2, train.ends_s - block_s / 2])
     early_w, late_w = rests.above(edges_s, edges_s + block_s / 2)[:, train.is_work].mean(axis=1)
     return bool(early_w < late_w / 3)
+
+
+def _late_energy(rests: OuterRests) -> float:
+    """Return what a slow or late meter may have carried into the usual pause, if that is steady.
+
+    A window that is level from its start shows that the meter is neither.
+    """
+    train, shares = rests.train, np.linspace(0, 1, _PARTS + 1)
+    usual_w = _pauses(rests, shares).mean(axis=0)
+    early_w, late_w = np.split(usual_w, 2)
+    times_s = (train.starts_s + train.lengths_s * shares[::2, None])[:, train.is_work]
+    inside_w = rests.above(times_s[:-1], times_s[1:]).mean(axis=1) - late_w.mean()
+    is_level = inside_w[0] > max(_LEVEL * inside_w.max(), rests.band_w)
+    if is_level or np.ptp(late_w) > rests.band_w or late_w.mean() < rests.band_w / 2:
+        return 0.0
+    return max(float(early_w.mean() - late_w.mean()), 0.0) * train.pause_s / 2
 
 
 def _blocks(rests: OuterRests) -> Floats:

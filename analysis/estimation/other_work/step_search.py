@@ -19,6 +19,7 @@ _FEW_STEPS, _MOST_STEPS, _MOST_DELAYS = 4, 12, 4
 _CLEAR_GAIN = 0.3  # of the misfit, that a step takes away although the response is a guess
 _SHARP = 0.6  # a time constant too short to have a shape
 _AHEAD = 0.02  # of all the energy: less of it before the window may be background
+_MOST_RADIANS = 20  # in a time constant: what rings for longer is work that pulses
 _CLOSE = 4  # samples: steps so close may be one, behind a short response
 
 
@@ -91,6 +92,13 @@ def _with_other_shapes(lag: StepFit) -> list[StepFit]:
     ):
         parameters = np.append(lag.parameters[0], response)
         found.append(_searched(replace(lag, shape=shape, parameters=parameters).refined()))
+    if (steps := len(_best(found).others)) > _FEW_STEPS:  # each may stand for half a wave
+        radian = np.log(max(np.median(np.diff(np.sort(lag.times))), 1) / np.pi)
+        rings = StepFit(seen, Shape.RINGING, np.array([0, radian + 2, radian, 0]))
+        rings = _searched(rings.refined(), is_guess=False)
+        is_damped = rings.parameters[1] - rings.parameters[2] < np.log(_MOST_RADIANS)
+        if len(rings.others) < steps - 1 and is_damped:
+            found.append(rings)
     return found
 
 

@@ -16,7 +16,7 @@ from joulebyte.analysis.estimation.other_work.mean_window import mean_window
 from joulebyte.analysis.estimation.other_work.profile import Profile
 from joulebyte.analysis.estimation.other_work.step_search import fit_steps_on_a_tail
 from joulebyte.analysis.estimation.placebo import Residual
-from joulebyte.analysis.estimation.slow_tail.fit import fit_slow_tail
+from joulebyte.analysis.estimation.slow_tail.fit import SlowTail, fit_slow_tail
 from joulebyte.analysis.estimation.train import Train
 from joulebyte.core.columns import Floats
 from joulebyte.core.warnings import WarningCode
@@ -24,6 +24,7 @@ from joulebyte.core.warnings import WarningCode
 # All tuned.
 _LEAD, _TAIL = 0.35, 0.55  # of the pause, in which the steps are sought
 _WORK = 0.1  # of the pause, that work is taken to last until it is fitted
+_LIKELY = 4  # standard errors by which a tail stands out
 _MOST_GROUPS = 3  # that are fitted
 _WORST_RATIO = 5  # between the tail's time constants, before the work is known and after
 _MISFIT = 0.02  # of a window's energy: the standard uncertainty from what no fit has right
@@ -64,17 +65,29 @@ class WakeUps:
         )
 
 
-def find_wake_ups(train: Train, net: NetEnergies) -> WakeUps | None:
-    """Return the wake-ups, if there are no controls, a slow tail, and work beside the windows.
+def find_hidden_tail(train: Train, net: NetEnergies) -> SlowTail | None:
+    """Return a slow tail that shows only well away from the windows, as work beside them hides it.
 
     `net` is the estimate for the windows as they are.
     """
-    has_controls = np.any(train.is_control & train.is_counted)
-    if train.holds_all_work or has_controls:
+    if "time_constant_s" in net.provenance or not _may_be_wake_ups(train):
         return None
-    clean = train.less(net.periodic.energy_j) if net.periodic else train
-    if not (tail_s := _time_constant(clean, net)):
+    work_s = _WORK * train.pause_s
+    if not net.warning and net.other_work_j is None and net.provenance["lead_s"] < work_s / 2:
         return None
+    slow = fit_slow_tail(_widened(_without_periodic(train, net), train.pause_s, work_s))
+    # Work of varying length fades like a faint tail, but within the pause.
+    is_likely = slow and slow.sigmas > _LIKELY and slow.time_constant_s > train.pause_s / 2
+    return slow if slow and (slow.is_certain or is_likely) else None
+
+
+def find_wake_ups(train: Train, net: NetEnergies, hidden: SlowTail | None) -> WakeUps | None:
+    """Return the wake-ups, if there are no controls, a slow tail, and work beside the windows."""
+    tail_s = net.provenance.get("time_constant_s")
+    tail_s = hidden.time_constant_s if hidden and hidden.is_certain else tail_s
+    if not (tail_s and _may_be_wake_ups(train)):
+        return None
+    clean = _without_periodic(train, net)
     if not (fit := IdleFit(clean, _LEAD * train.pause_s, _TAIL * train.pause_s)).has_idle:
         return None
     work = Profile(fit, Residual(fit), train.is_work)
@@ -98,16 +111,12 @@ def find_wake_ups(train: Train, net: NetEnergies) -> WakeUps | None:
     return WakeUps(widened, shares, tail_s, "time_constant_s" in net.provenance)
 
 
-def _time_constant(train: Train, net: NetEnergies) -> float:
-    """Return that of a tail that outlasts the pause, or zero if there is none."""
-    if known_s := net.provenance.get("time_constant_s"):
-        return known_s
-    work_s = _WORK * train.pause_s
-    if not net.warning and net.other_work_j is None and net.provenance["lead_s"] < work_s / 2:
-        return 0.0
-    # Work in the pauses hides the tail from its fit.
-    slow = fit_slow_tail(_widened(train, train.pause_s, work_s))
-    return slow.time_constant_s if slow and slow.is_certain else 0.0
+def _may_be_wake_ups(train: Train) -> bool:
+    return not (train.holds_all_work or np.any(train.is_control & train.is_counted))
+
+
+def _without_periodic(train: Train, net: NetEnergies) -> Train:
+    return train.less(net.periodic.energy_j) if net.periodic else train
 
 
 def _widened(train: Train, leads_s: Floats | float, tails_s: Floats | float) -> Train:

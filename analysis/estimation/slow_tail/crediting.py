@@ -20,13 +20,27 @@ _SLOWEST = 0.25  # of the time that the windows take: a faint tail that is slowe
 
 def with_faint_tail(net: NetEnergies, slow: SlowTail, train: Train, reach: Reach) -> NetEnergies:
     """Widen the interval by a slow tail that may be noise."""
-    without, work = replace(slow, sigmas=CLEAR).remove_from(train), train.is_work
+    without = replace(slow, sigmas=CLEAR).remove_from(train)
     left_j, all_j = (
         IdleFit(one, reach.fit.lead_s, reach.fit.tail_s).measured[0] for one in (without, train)
     )
     more_j = np.maximum(slow.energy_j + left_j - all_j, 0)
     # So faint a tail is known only to about its own size.
     error_j = np.copysign(np.hypot(TWO_READINGS * more_j, slow.energy_j), slow.error_j)
+    return _in_doubt(net, error_j, train, all_j)
+
+
+def with_hidden_tail(net: NetEnergies, slow: SlowTail, train: Train) -> NetEnergies:
+    """Widen the interval by a slow tail that only a part of the pauses shows.
+
+    An estimate with a warning has allowed for a tail already.
+    """
+    error_j = TWO_READINGS * abs(slow.energy_j)
+    return net if net.warning else _in_doubt(net, error_j, train, net.energy_j)
+
+
+def _in_doubt(net: NetEnergies, error_j: Floats, train: Train, all_j: Floats) -> NetEnergies:
+    work = train.is_work
     warning = WarningCode.UNSETTLED.warn(
         f"Windows lie {format_quantity(train.pause_s, 's')} apart, and the pauses show a faint "
         "tail that outlasts them. The noise hides how much energy it holds."
