@@ -26,6 +26,7 @@ _UNKNOWN_LEVEL = 3  # times the highest power seen: the error of a level that th
 _UNEVEN = 0.2  # how far the load strays from its level, where the trace cannot show that
 _SKEW = 0.1  # in samples: the error of the delay where the load is uneven, and so mimics it
 _RISE_SKEW = 0.05  # in rise times: more of that, where the fit has several levels in a phase
+_RESOLVED, _TRADED = 0.2, 0.3  # of a segment: the blur that it bears; the error beyond that
 _FLAT_ENOUGH = 5e-3  # of the trace: flat phases that miss it by no more than this may still be true
 _FLAT_ENOUGH_IF_LACKING = 0.05  # the same, where the best fit misses it too
 
@@ -98,6 +99,11 @@ def deconvolve(segments: Segments, observed: Observed) -> Split | None:
         skew = _SKEW + _RISE_SKEW * best.rise * (not best.levels.layout.is_flat)
         skew_j = by_kind(best.load, best.shape, best.parameters, skew) - chosen_j
         misfit_j2 = misfit_j2 + skew_j @ skew_j.T
+    if observed.has_other_work:
+        misfit_j2 = (
+            misfit_j2
+            + np.diag(_unresolved(best, means @ segments.lengths[some[:-1]]) * period_s) ** 2
+        )
     return Split(
         energy_j=seen_j + held_j(load, best.shape, best.parameters, every)[:, 0],
         influences_j=influences_j,
@@ -109,6 +115,19 @@ def deconvolve(segments: Segments, observed: Observed) -> Split | None:
         shown_s=times_s,
         rise_s=period_s * best.rise,
     )
+
+
+def _unresolved(best: Fit, lengths: Floats) -> Floats:
+    """Return the error of each kind of segment that a response of no known shape may blur.
+
+    Beside other work no edge starts from idle, so the load and the response can trade features.
+    """
+    is_early = best.delay < -1 - _RISE_SKEW * best.rise  # which no true response is
+    blur = (abs(best.delay) + best.rise) * (best.is_free or is_early)
+    levels_w, is_inside = abs(best.levels.means(best.powers_w)), np.arange(len(lengths)) > BETWEEN
+    usual_w = np.average(levels_w, weights=lengths * is_inside + 1e-300)
+    blurred = np.clip(blur - _RESOLVED * lengths, 0, lengths) * is_inside
+    return np.asarray(_TRADED * np.maximum(levels_w, usual_w) * blurred)
 
 
 def _plausible(fits: Sequence[Fit], best: Fit) -> list[Fit]:

@@ -477,3 +477,10 @@ def test_a_phase_has_its_own_peak_and_not_that_of_the_one_before(delay):
     result = joulebyte.analyze(columns, marker=PINS, voltage="3V")
     peaks_a = [result.row(label).peak_current_a - SLEEP_A for label in ("radio", "crypto")]
     assert peaks_a == pytest.approx([11e-3, 4e-3], rel=0.05)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(("seed", "response"), [(90_087, "elliptic"), (90_288, "ringing")])
+def test_phases_that_a_response_of_no_known_shape_blurs_are_unsure(seed, response):
+    made = random_wakeups(seed, response, is_surrounded=True)
+    assert all(error < 1.5 * half for _, _, error, half in made.outcomes(made.analyze()))
