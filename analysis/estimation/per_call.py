@@ -11,7 +11,7 @@ from joulebyte.core.columns import Floats, Indices
 from joulebyte.core.estimate import effective_dof
 
 _VARIED = 2  # tuned: the factor by which call counts must differ for a line to be fitted to them
-_NOISY = 0.02  # tuned: of a lone window's energy
+NOISY = 0.01  # tuned: of a lone window's energy
 _REACH = 2  # tuned: otherwise, a line through controls holds for this many times their range
 
 
@@ -98,7 +98,7 @@ class PerCall:
                 return None, None
             noise_j = placebos.energy_j[:, self.windows] @ self.weights
             size = math.sqrt(np.mean(noise_j**2))
-            is_noisy = size > _NOISY * abs(self.value(values))
+            is_noisy = size > NOISY * abs(self.value(values))
             return (size, 1 + placebos.dof) if is_noisy else (None, None)
         noise, dof = self._noise(values, placebos)
         if not (self.doubt and self.control) or noise is None:

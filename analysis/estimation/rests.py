@@ -13,6 +13,7 @@ from joulebyte.core.warnings import WarningCode
 
 # All tuned.
 _REST_CYCLES, _REST_SAMPLES = 3, 64  # the most of a rest that is used, whichever is longer
+_SLOPED = 3  # standard errors
 _LARGE = 0.25  # a share of a window's energy
 
 
@@ -115,4 +116,15 @@ def _measure_rests(train: Train) -> tuple[Estimate | None, float]:
     power_w = float(weights @ levels_w / weights.sum())
     disagreement = weights @ (levels_w - power_w) ** 2 / max(len(levels_w) - 1, 1)
     error_w = 1.2 * np.sqrt(max(disagreement, 1) / weights.sum())  # 1.2: Student's t for 7 dof
+    if is_rest.sum() == 1:  # no second rest shows where its drift leads
+        middle_s = (train.starts_s[0] + train.ends_s[-1] + train.pause_s) / 2
+        error_w = np.hypot(error_w, _drift_until(middle_s, times_s[:, 0], blocks_w[:, 0]))
     return Estimate.of(power_w, float(error_w)), lows_s[-1]
+
+
+def _drift_until(time_s: float, bounds_s: Floats, blocks_w: Floats) -> float:
+    """Return how far a slope that some blocks clearly show would move their mean by a time."""
+    offsets_s = (bounds_s[1:] + bounds_s[:-1]) / 2 - bounds_s.mean()
+    slope = offsets_s @ blocks_w / (offsets_s @ offsets_s)
+    variance = np.var(blocks_w - slope * offsets_s, ddof=2) / (offsets_s @ offsets_s)
+    return float(np.sqrt(max(slope**2 - _SLOPED**2 * variance, 0)) * abs(time_s - bounds_s.mean()))

@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from joulebyte.analysis.estimation.per_call import NOISY
 from joulebyte.analysis.estimation.uncertainty import WindowMeasurements
 from joulebyte.analysis.windows.intervals import gap_bounds
 from joulebyte.core.columns import Indices
@@ -115,7 +116,7 @@ def _with_doubt_shown(row: Row, measurements: WindowMeasurements) -> Row:
     net = row.net_energy_j
     if not (net and measurements.net and net.random is None):
         return row
-    if math.hypot(*(net.systematic.get(name, 0) for name in measurements.net.errors_j)) < _DOUBT:
+    if math.hypot(*(net.systematic.get(name, 0) for name in measurements.net.errors_j)) < NOISY:
         return row
 
     def shown(one: Estimate) -> Estimate:

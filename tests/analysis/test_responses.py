@@ -2,7 +2,9 @@
 
 import numpy as np
 import pytest
+from faulty_benches import bench
 from rigs import IDLE_A, LOAD_A, VOLTS, codes, net, pulses, rig, rig_of, spaced
+from scipy.signal import firwin
 
 from joulebyte.analysis.auxiliary import AuxiliaryInputs
 from joulebyte.analysis.pipeline import analyze_trace
@@ -230,3 +232,12 @@ def test_work_that_pulses_after_each_window_is_not_its_tail(bits):
     firsts = np.add.outer(made.ends, (np.arange(bits) + 0.5) * 8e-4 / bits).ravel()
     result = with_work(made, firsts, firsts + 4e-4 / bits, 0.6, 1e-5).analyze()
     assert net(result) == pytest.approx(made.net_j, rel=0.05)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_filter_that_rings_ahead_of_each_edge_is_not_surely_other_work(seed):
+    random = np.random.default_rng(seed)
+    made = bench(random, count=(10, 14), length=(40, 120), apart=(8, 12), reach=0)
+    taps = int(made.lengths[0] * random.uniform(1.5, 2.5))
+    (row,) = made.but(response=firwin(taps, 6 / taps)).analyze().rows
+    assert row.net_energy_j.low < made.truths()["a"]["net_energy_j"] < row.net_energy_j.high

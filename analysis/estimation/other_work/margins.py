@@ -90,7 +90,8 @@ class OtherWork:
 
     margins: _Margins
     biases_j: dict[int, Floats]
-    is_sure: bool
+    is_sure: bool  # it shows without a model
+    may_be_none: bool  # not even a fit shows it well
 
     def energies(self, fit: IdleFit) -> tuple[Floats, dict[str, Floats]]:
         """Return each window's own energy above idle, and by how much each cause may move it."""
@@ -108,13 +109,13 @@ class OtherWork:
         return own_j + moved_j, errors_j | {"reading": TWO_READINGS * moved_j}
 
     def _doubtful(self, train: Train, other_j: Floats) -> Floats:
-        """Return the other work by which a case differs from the controls, where it may be none.
+        """Return the other work that may be none. With controls, that is a difference from theirs.
 
         The controls are meant to take all such work off. The difference counts in full only if the
         case has more of it, and that shows without a model.
         """
         if not (is_control := train.is_control & train.is_counted).any():
-            return np.zeros(len(train))
+            return other_j * self.may_be_none
         groups = np.unique(train.groups, return_inverse=True)[1]
         more_j = (np.bincount(groups, other_j) / np.bincount(groups))[groups]
         more_j -= other_j[is_control].mean()
@@ -143,16 +144,27 @@ def place_margins(fit: IdleFit, signs: Signs) -> OtherWork | None:
     shown = (fits for fits in map(fits_of, cases) if signs.is_sure or show_work(fits, shared))
     if not (first := next(shown, None)):
         return None
-    margins = _margins(first[0], fit, signs.has_step)
+    margins, may_be_none = _margins(first[0], fit, signs.has_step), False
     for group in chosen:
         best, *_ = fits = fits_of(group)
         (bias, error), (shorter, _) = _bias(fits, margins, fit), _bias(fits, margins.shorter, fit)
-        if group in cases and (is_unsound(best) or _may_be_late(best)):
+        is_open = is_unsound(best) or _may_be_late(best)
+        if group in cases and not signs.is_sure and (is_open or _is_contrived(best)):
+            may_be_none = True
+        elif group in cases and is_open:
             error = np.hypot(error, best.parts[2] / NORMAL_95)
-            if not signs.is_sure:  # neither reading is the likelier
-                bias, shorter = (one - best.parts[2] / 2 for one in (bias, shorter))
         biases_j[group] = best.seen.unit_w * train.period_s * np.array([bias, shorter, error])
-    return OtherWork(margins, biases_j, signs.is_sure)
+    return OtherWork(margins, biases_j, signs.is_sure, may_be_none)
+
+
+def _is_contrived(best: StepFit) -> bool:
+    """Return whether a fit needs more than one step outside the window, or a response to suit it.
+
+    A filter that is none of our shapes calls for the same.
+    """
+    is_outside = (best.others < best.times[0]) | (best.others > best.times[1])
+    is_edge = np.abs(best.heights[2:-1]) > LEAST_EDGE
+    return bool(np.sum(is_outside & is_edge) > 1 or len(best.shares))
 
 
 def _may_be_late(best: StepFit) -> bool:
