@@ -1,7 +1,7 @@
 """Measures the error of the net energy, and how often its interval holds the truth.
 
-Name parts to run only those: rigs, gpu, benches, wake-ups, slow, programs, timers, detect,
-phases, surrounded, filters, filters-surrounded.
+Name parts to run only those: rigs, gpu, benches, wake-ups, slow, meters, programs, timers,
+detect, phases, surrounded, filters, filters-surrounded.
 """
 
 import sys
@@ -17,6 +17,7 @@ from hard_cases import CASES  # noqa: E402
 from outside import SHARED  # noqa: E402
 from random_benches import RESPONSES, judged, outcomes, scores, without_marks  # noqa: E402
 from random_programs import (  # noqa: E402
+    random_filtered,
     random_program,
     random_rtos,
     random_slow_wake_up,
@@ -100,6 +101,7 @@ def programs():
 
 def timers():
     drawn("Calls in step with the tick of an RTOS", random_rtos)
+    drawn("The same, every two or three ticks", lambda seed: random_rtos(seed, (2, 3)))
     drawn("Calls in step with the mains", random_timer)
 
 
@@ -135,6 +137,7 @@ if __name__ == "__main__":
         "slow": lambda: benches(
             "The same with a tail that outlasts the pause", 200, first=40_000, slow=True
         ),
+        "meters": lambda: drawn("Few or many windows behind a meter's filter", random_filtered),
         "programs": programs,
         "timers": timers,
         "detect": detect,

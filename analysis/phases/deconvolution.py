@@ -26,6 +26,7 @@ _UNKNOWN_LEVEL = 3  # times the highest power seen: the error of a level that th
 _UNEVEN = 0.2  # how far the load strays from its level, where the trace cannot show that
 _SKEW = 0.1  # in samples: the error of the delay where the load is uneven, and so mimics it
 _RISE_SKEW = 0.05  # in rise times: more of that, where the fit has several levels in a phase
+_SETTLED = 4  # in rise times: a sharp response blurs no further, however late it comes
 _RESOLVED, _TRADED = 0.2, 0.3  # of a segment: the blur that it bears; the error beyond that
 _FLAT_ENOUGH = 5e-3  # of the trace: flat phases that miss it by no more than this may still be true
 _FLAT_ENOUGH_IF_LACKING = 0.05  # the same, where the best fit misses it too
@@ -123,7 +124,7 @@ def _unresolved(best: Fit, lengths: Floats) -> Floats:
     Beside other work no edge starts from idle, so the load and the response can trade features.
     """
     is_early = best.delay < -1 - _RISE_SKEW * best.rise  # which no true response is
-    blur = (abs(best.delay) + best.rise) * (best.is_free or is_early)
+    blur = min(abs(best.delay) + best.rise, _SETTLED * best.rise) * (best.is_free or is_early)
     levels_w, is_inside = abs(best.levels.means(best.powers_w)), np.arange(len(lengths)) > BETWEEN
     usual_w = np.average(levels_w, weights=lengths * is_inside + 1e-300)
     blurred = np.clip(blur - _RESOLVED * lengths, 0, lengths) * is_inside

@@ -115,10 +115,15 @@ def test_a_tail_that_outlasts_the_pause_seldom_gives_a_wrong_figure(shared):
     assert len(with_figure) > 0.8 * len(found) and scores(with_figure)[1] >= 0.9
 
 
+@pytest.mark.full
 def test_the_rest_shows_a_tick_that_comes_too_seldom_in_a_pause():
     found = [judged(random_rtos(seed, (2, 3))) for seed in range(30, 50)]
     _, coverage, _, half_width = scores(found)
     assert coverage >= 0.85 and half_width < 0.008
+
+
+def test_hum_in_the_rest_is_no_tick():
+    assert judged(random_bench(70_588))[1]
 
 
 @pytest.mark.parametrize(

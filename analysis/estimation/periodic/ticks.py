@@ -66,7 +66,9 @@ def fit_ticks(train: Train) -> Ticks | None:
             # The tick before the first window is left out, since work may lead up to each.
             rest_j = _in_the_rest(train, first_s - tick_s, tick_s, cells)
             cells_j = np.append(rest_j, cells_j) if len(rest_j) > cells else rest_j
-        if len(cells_j) >= _FEWEST_REPEATS * cells and (found := _shared_pattern(cells_j, cells)):
+        if len(cells_j) < _FEWEST_REPEATS * cells:
+            continue
+        if found := _shared_pattern(cells_j, cells, is_strict=count < _FEWEST_REPEATS):
             pattern_j, error_j = found
             if _is_hum(pattern_j, tick_s):
                 return None
@@ -86,11 +88,16 @@ def _in_the_rest(train: Train, end_s: float, tick_s: float, cells: int) -> Float
     return np.diff(train.cumulative.at(edges_s)) if is_whole else np.empty(0)
 
 
-def _shared_pattern(energy_j: Floats, cells: int) -> tuple[Floats, float] | None:
-    """Return what most runs of `cells` have in common, about its mean; and its sums' error."""
+def _shared_pattern(energy_j: Floats, cells: int, is_strict: bool) -> tuple[Floats, float] | None:
+    """Return what most runs of `cells` have in common, about its mean; and its sums' error.
+
+    Runs that are no mean over many windows may agree by chance, so it `is_strict` about those.
+    """
     repeats_j = _repeats(energy_j, cells)
     differences = np.sort(np.mean(np.diff(repeats_j, axis=0) ** 2, axis=1)) / 2
-    variance = differences[(len(differences) - 1) // 2] + (_LEAST * energy_j.mean()) ** 2
+    variance = (
+        differences[(len(differences) - (not is_strict)) // 2] + (_LEAST * energy_j.mean()) ** 2
+    )
     if repeats_j.var() <= _ALIKE * variance:
         return None
     pattern_j = np.median(repeats_j, axis=0)
