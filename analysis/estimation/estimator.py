@@ -161,7 +161,9 @@ def _from_pauses(
     if other:
         own_j, more_j = other.energies(fit)
         errors_j |= more_j
-        energy_j, other_j = own_j, energy_j - own_j
+        energy_j, other_j, delays_s = own_j, energy_j - own_j, other.margins.delays_s
+    else:
+        delays_s = shift_to_most_power(train, fit.lead_s, reach.tail_s)
     if reach.unsettled:
         errors_j["settling"] = reach.unsettled * energy_j
     net = NetEnergies(
@@ -170,9 +172,7 @@ def _from_pauses(
         energy_j=energy_j,
         idle_w=idle_w,
         provenance={"lead_s": fit.lead_s, "tail_s": fit.tail_s, "settling_s": reach.tail_s},
-        delays_s=other.margins.delays_s
-        if other
-        else shift_to_most_power(train, fit.lead_s, reach.tail_s),
+        delays_s=delays_s,
         idle_noise_w=fit.idle_noise_w,
         placebos=placebos,
         errors_j=errors_j,

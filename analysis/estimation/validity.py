@@ -131,8 +131,11 @@ def _with_clipping(
 ) -> Row:
     """Return the row with lower bounds, if the meter saturated in any of its windows."""
     peaks, net, integration = measurements.peaks, measurements.net, measurements.marking.integration
-    if net and net.other_work_j is None:  # a late peak is counted, and may lie past the window
-        peaks = np.fmax(peaks, integration.peaks_between(net.span_starts_s, net.span_ends_s))
+    if net:  # all that is counted may saturate, and not only where the window's peak is read
+        found = measurements.marking.stretches
+        edges_s, spans_s = (found.starts_s, found.ends_s), (net.span_starts_s, net.span_ends_s)
+        counted_s = spans_s if net.other_work_j is None else edges_s
+        peaks = np.fmax(peaks, integration.peaks_between(*counted_s))
     top = integration.clipped_peak
     if is_reported:
         top = min(top, _AT_THE_PEAK * np.fmax.reduce(peaks))

@@ -101,10 +101,8 @@ def deconvolve(segments: Segments, observed: Observed) -> Split | None:
         skew_j = by_kind(best.load, best.shape, best.parameters, skew) - chosen_j
         misfit_j2 = misfit_j2 + skew_j @ skew_j.T
     if observed.has_other_work:
-        misfit_j2 = (
-            misfit_j2
-            + np.diag(_unresolved(best, means @ segments.lengths[some[:-1]]) * period_s) ** 2
-        )
+        unresolved_j = period_s * _unresolved(best, means @ segments.lengths[some[:-1]])
+        misfit_j2 = misfit_j2 + np.diag(unresolved_j**2)
     return Split(
         energy_j=seen_j + held_j(load, best.shape, best.parameters, every)[:, 0],
         influences_j=influences_j,
