@@ -26,6 +26,7 @@ _UNKNOWN_LEVEL = 3  # times the highest power seen: the error of a level that th
 _UNEVEN = 0.2  # how far the load strays from its level, where the trace cannot show that
 _SKEW = 0.1  # in samples: the error of the delay where the load is uneven, and so mimics it
 _RISE_SKEW = 0.05  # in rise times: more of that, where the fit has several levels in a phase
+_ON_TIME = 1.5  # in samples: a spike at an edge can pass for so short a delay
 _SETTLED = 4  # in rise times: a sharp response blurs no further, however late it comes
 _RESOLVED, _TRADED = 0.2, 0.3  # of a segment: the blur that it bears; the error beyond that
 _FLAT_ENOUGH = 5e-3  # of the trace: flat phases that miss it by no more than this may still be true
@@ -111,7 +112,7 @@ def deconvolve(segments: Segments, observed: Observed) -> Split | None:
         others_j=np.array(others_j),
         is_clipped=observed.is_clipped(times_s, np.append(times_s[1:], times_s[-1])),
         response_s=period_s * float(fits[0].parameters[0] + np.exp(fits[0].parameters[1])),
-        shown_s=times_s,
+        shown_s=times_s if abs(best.delay) > _ON_TIME else segments.times_s,
         rise_s=period_s * best.rise,
     )
 

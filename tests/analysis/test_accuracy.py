@@ -126,6 +126,7 @@ def test_hum_in_the_rest_is_no_tick():
     assert judged(random_bench(70_588))[1]
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     "draw",
     [
@@ -139,6 +140,7 @@ def test_a_response_is_not_taken_for_other_work(draw):
     assert error < 0.005 and half_width < 0.01
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     "draw",
     [

@@ -470,6 +470,7 @@ def test_random_wake_ups():
     assert np.mean(held) >= 0.9
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("delay", [0, 40])
 def test_a_phase_has_its_own_peak_and_not_that_of_the_one_before(delay):
     columns, _ = recording(lag=5, D2=([(40, 140)], 8e-3), D1=([(140, 200)], 1e-3))

@@ -234,6 +234,7 @@ def test_work_that_pulses_after_each_window_is_not_its_tail(bits):
     assert net(result) == pytest.approx(made.net_j, rel=0.05)
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("seed", range(4))
 def test_a_filter_that_rings_ahead_of_each_edge_is_not_surely_other_work(seed):
     random = np.random.default_rng(seed)
