@@ -2,7 +2,8 @@
 
 import math
 import statistics
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,27 +23,41 @@ _IDLE = Case("idle")
 _COARSEST = 0.1  # no source: a round time, such as 60 s, is good to this share of itself
 
 
+class _Scatter(NamedTuple):
+    """The standard deviation of a reading, as a share of it."""
+
+    share: float
+    dof: int
+
+
+def _pooled_scatter(groups: Iterable[Sequence[float]]) -> _Scatter | None:
+    if not (repeated := [one for one in map(np.array, groups) if len(one) > 1 and one.sum()]):
+        return None
+    shares = np.concatenate([one / one.mean() - 1 for one in repeated])
+    dof = len(shares) - len(repeated)
+    return _Scatter(math.sqrt(shares @ shares / dof), dof)
+
+
 def _mean(
     values: Sequence[float],
     step: float,
-    groups: Sequence[Sequence[float]],
+    usual: _Scatter | None,
     weights: Sequence[float] | None = None,
 ) -> Estimate:
-    """Return the mean of readings that were rounded to `step`.
-
-    A lone one is taken to scatter by the same share as those of all `groups` do.
-    """
+    """Return the mean of readings that were rounded to `step`. A lone one scatters as `usual`."""
     mean, count = statistics.fmean(values, weights), len(values)
     if count > 1:
         spread, dof = statistics.stdev(values) / math.sqrt(count), count - 1
-    elif repeated := [one for one in map(np.array, groups) if len(one) > 1 and one.sum()]:
-        shares = np.concatenate([one / one.mean() - 1 for one in repeated])
-        dof = len(shares) - len(repeated)
-        spread = abs(mean) * math.sqrt(shares @ shares / dof)
+    elif usual:
+        spread, dof = abs(mean) * usual.share, usual.dof
     else:
         return Estimate.of(mean)
     # Few readings may agree by chance, so rounding does not make up for their degrees of freedom.
     return Estimate.of(mean, math.hypot(spread, step / math.sqrt(12)), dof if spread else None)
+
+
+def _call_times(group: Sequence[SpotReading]) -> list[float]:
+    return [reading.call_s for reading in group if reading.call_s]
 
 
 def analyze_readings(
@@ -65,23 +80,23 @@ def analyze_readings(
     shown = amperes if len(amperes) == len(readings) else list(map(watts, readings))
     digit = last_digit(np.array(shown)) if shown else 0.0
     tick_s = last_digit(np.array([reading.time_s or 0.0 for reading in readings] or [0.0]))
-    powers = [list(map(watts, group)) for group in groups.values()]
-    calls_s = [[one.call_s for one in group if one.call_s] for group in groups.values()]
+    of_power = _pooled_scatter(list(map(watts, group)) for group in groups.values())
+    of_time = _pooled_scatter(map(_call_times, groups.values()))
 
     def mean_power(group: Sequence[SpotReading]) -> Estimate:
         # Weighted by time, its product with the mean time is the mean energy.
-        times = [reading.call_s for reading in group if reading.call_s]
+        times = _call_times(group)
         step = digit * ((given_v or group[0].volts or 1) if shown is amperes else 1)
         mean = _mean(
-            list(map(watts, group)), step, powers, times if len(times) == len(group) else None
+            list(map(watts, group)), step, of_power, times if len(times) == len(group) else None
         )
         return mean.widened({"gain": gain / math.sqrt(3)})
 
     def mean_time(group: Sequence[SpotReading]) -> Estimate | None:
-        if not (times := [reading.call_s for reading in group if reading.call_s]):
+        if not (times := _call_times(group)):
             return None
         step_s = tick_s / min(reading.calls for reading in group if reading.time_s)
-        return _mean(times, min(step_s, _COARSEST * max(times)), calls_s)
+        return _mean(times, min(step_s, _COARSEST * max(times)), of_time)
 
     idle_readings = groups.pop(_IDLE, [])
     if idle is None and idle_readings:

@@ -135,7 +135,7 @@ def test_hum_in_the_rest_is_no_tick():
         lambda: random_bench(1344, recorded=True),  # the same, over an uneven idle
     ],
 )
-def test_a_response_is_not_taken_for_other_work(draw):
+def test_a_response_is_not_taken_for_other_work(draw, shared):
     _, _, error, half_width = judged(draw())
     assert error < 0.005 and half_width < 0.01
 

@@ -160,16 +160,8 @@ def test_awake_pauses_behind_any_response_leave_the_calls_their_energy(seed):
     made = bench(random, count=(8, 12), apart=(5, 8), reach=0)
     rest, lags = 3 * int(made.pause), np.arange(int(made.lengths[0] * random.uniform(0.3, 1.8)))
     response = (lags == lags[-1], lags >= 0, np.exp(-6 * lags / len(lags)))[seed % 3]
-    made = made.but(
-        starts=made.starts + rest,
-        samples=made.samples + 2 * rest,
-        noise=np.resize(made.noise, made.samples + 2 * rest),
-        response=response / response.sum(),
-    )
-    pauses = made.starts[1:] - made.ends[:-1]
-    (row,) = (
-        made.but(extra=made.boxes(made.ends[:-1], pauses, random.uniform(0.3, 0.8))).analyze().rows
-    )
+    made = made.awake_between_rests(rest, random.uniform(0.3, 0.8))
+    (row,) = made.but(response=response / response.sum()).analyze().rows
     for name, truth in made.truths("net_energy_j", "energy_j")["a"].items():
         assert getattr(row, name).low < truth < getattr(row, name).high
 

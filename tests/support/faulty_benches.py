@@ -80,6 +80,14 @@ class Bench:
     def boxes(self, starts, lengths, heights=1.0):
         return rectangles(self.samples, starts, lengths, heights)
 
+    def awake_between_rests(self, rest, level):
+        """Return the bench with a `rest` at each end, and pauses that draw `level`."""
+        samples = self.samples + 2 * rest
+        made = self.but(
+            starts=self.starts + rest, samples=samples, noise=np.resize(self.noise, samples)
+        )
+        return made.but(extra=made.boxes(made.ends[:-1], made.starts[1:] - made.ends[:-1], level))
+
     def truths(self, *only):
         """Return each label's figures, or `only` some of them."""
         found = {}
@@ -324,13 +332,7 @@ def awake_from_the_first_window_to_the_last(random):
     """The chip stays awake in the pauses, and the calls draw what they draw."""
     made = bench(random, apart=(1, 8), reach=0.1)
     rest = int(random.uniform(1.5, 6) * np.diff(made.starts).mean())
-    made = made.but(
-        starts=made.starts + rest,
-        samples=made.samples + 2 * rest,
-        noise=np.resize(made.noise, made.samples + 2 * rest),
-    )
-    pauses = made.starts[1:] - made.ends[:-1]
-    made = made.but(extra=made.boxes(made.ends[:-1], pauses, log_uniform(random, 0.03, 0.9)))
+    made = made.awake_between_rests(rest, log_uniform(random, 0.03, 0.9))
     return made.analyze(), made.truths()
 
 

@@ -103,9 +103,15 @@ class StepFit:
         """
         if self.shape not in (Shape.AVERAGE, Cascade.AVERAGED_LAG):
             return False
-        sizes, length = np.abs(self.heights[:-1]), self.seen.length
+        length = self.seen.length
         is_as_wide = abs(np.exp(self.parameters[1]) - length) < 1 + _AS_WIDE * length
-        return bool(is_as_wide and sizes[1] < LEAST_EDGE * sizes.max())
+        return bool(is_as_wide and self.goes_on)
+
+    @property
+    def goes_on(self) -> bool:
+        """Whether the load makes no step where the window ends."""
+        sizes = np.abs(self.heights[:-1])
+        return bool(sizes[1] < LEAST_EDGE * sizes.max())
 
     @property
     def verdict(self) -> float:

@@ -176,8 +176,7 @@ def _may_be_late(best: StepFit) -> bool:
     seen = best.seen
     if len(best.others) > _MANY_STEPS and seen.rise > _SLOW * seen.length:
         return True
-    sizes = np.abs(best.heights[:-1])
-    if seen.rise > _WHOLE * seen.length and sizes[1] < LEAST_EDGE * sizes.max():
+    if seen.rise > _WHOLE * seen.length and best.goes_on:
         return True
     start = best.parameters[0]
     is_early = (seen.bounds[1:] > start) & (seen.bounds[:-1] < start + seen.length / 2)

@@ -69,8 +69,10 @@ def between_edges(rests: OuterRests, is_host: bool) -> NetEnergies | None:
         return None
 
     held_j, error_j = _held_back(rests)
-    late_j = _late_energy(rests) if has_pauses else 0.0
-    more_j = np.maximum(late_j - held_j, 0) / 2 * train.is_work * bool(late_j)
+    more_j, delays_s = np.zeros(len(train)), (0.0, 0.0)
+    if has_pauses and (late_j := _late_energy(rests)):
+        more_j = np.maximum(late_j - held_j, 0) / 2 * train.is_work
+        delays_s = shift_to_most_power(train, 0, train.pause_s / 2)
     moved_j, following_s = beneath_w / 2 * train.lengths_s, train.pauses_s[1:-1]
     other_j = rests.above(train.ends_s[:-1], train.starts_s[1:]) * following_s
     other_j = np.append(other_j, other_j.mean()) - held_j - more_j
@@ -84,7 +86,7 @@ def between_edges(rests: OuterRests, is_host: bool) -> NetEnergies | None:
         energy_j=inside_w * train.lengths_s + held_j + more_j - moved_j,
         idle_w=np.full(len(train), rests.idle_w + beneath_w / 2),
         provenance={"lead_s": 0.0, "tail_s": 0.0, "settling_s": 0.0},
-        delays_s=shift_to_most_power(train, 0, train.pause_s / 2 if late_j else 0),
+        delays_s=delays_s,
         errors_j={
             "idle": -rests.error_w * train.lengths_s,
             "edges": error_j,

@@ -62,13 +62,11 @@ def fit_ticks(train: Train) -> Ticks | None:
         cells = min(int(tick_s / train.period_s), _MOST_CELLS, _MOST_LAGS // count)
         edges_s = tick_s / cells * np.arange(-count * cells, 1)
         cells_j = np.diff(np.interp(edges_s, lags_s, usual_j))
-        if count < _FEWEST_REPEATS:
-            # The tick before the first window is left out, since work may lead up to each.
-            rest_j = _in_the_rest(train, first_s - tick_s, tick_s, cells)
-            cells_j = np.append(rest_j, cells_j) if len(rest_j) > cells else rest_j
-        if len(cells_j) < _FEWEST_REPEATS * cells:
-            continue
-        if found := _shared_pattern(cells_j, cells, is_strict=count < _FEWEST_REPEATS):
+        if needs_rest := count < _FEWEST_REPEATS:
+            if len(rest_j := _in_the_rest(train, first_s, tick_s, cells)) < 2 * cells:
+                continue
+            cells_j = np.append(rest_j, cells_j)
+        if found := _shared_pattern(cells_j, cells, is_strict=needs_rest):
             pattern_j, error_j = found
             if _is_hum(pattern_j, tick_s):
                 return None
@@ -78,11 +76,13 @@ def fit_ticks(train: Train) -> Ticks | None:
     return None
 
 
-def _in_the_rest(train: Train, end_s: float, tick_s: float, cells: int) -> Floats:
-    """Return the cells of the last ticks before the first window, up to `end_s`."""
-    count = int(
-        np.clip(train.pauses_s[np.argmax(train.is_counted)] / tick_s - 1, 0, _MOST_IN_THE_REST)
-    )
+def _in_the_rest(train: Train, first_s: float, tick_s: float, cells: int) -> Floats:
+    """Return the cells of the ticks before the first window, which starts at `first_s`.
+
+    The last tick is left out, since work may lead up to each window.
+    """
+    rest_s, end_s = train.pauses_s[np.argmax(train.is_counted)], first_s - tick_s
+    count = int(np.clip(rest_s / tick_s - 1, 0, _MOST_IN_THE_REST))
     edges_s = end_s + tick_s / cells * np.arange(-count * cells, 1)
     is_whole = not train.cumulative.touches_gap(edges_s[0], end_s)
     return np.diff(train.cumulative.at(edges_s)) if is_whole else np.empty(0)
@@ -95,9 +95,8 @@ def _shared_pattern(energy_j: Floats, cells: int, is_strict: bool) -> tuple[Floa
     """
     repeats_j = _repeats(energy_j, cells)
     differences = np.sort(np.mean(np.diff(repeats_j, axis=0) ** 2, axis=1)) / 2
-    variance = (
-        differences[(len(differences) - (not is_strict)) // 2] + (_LEAST * energy_j.mean()) ** 2
-    )
+    middle = len(differences) // 2 if is_strict else (len(differences) - 1) // 2
+    variance = differences[middle] + (_LEAST * energy_j.mean()) ** 2
     if repeats_j.var() <= _ALIKE * variance:
         return None
     pattern_j = np.median(repeats_j, axis=0)
