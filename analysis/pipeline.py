@@ -20,6 +20,7 @@ from joulebyte.analysis.signals.channels import Load, choose_load
 from joulebyte.analysis.signals.integration import GRID_KNOTS, Integrator, integrator
 from joulebyte.analysis.stated import with_stated
 from joulebyte.analysis.summary.ranking import summarise
+from joulebyte.analysis.windows.intervals import where_marked
 from joulebyte.analysis.windows.locate import LabelledWindows
 from joulebyte.analysis.windows.losses import why_no_total
 from joulebyte.core.columns import Floats, Indices, Mask
@@ -71,7 +72,8 @@ def analyze_detailed(
     if net:
         spans = net.span_starts_s, net.span_ends_s
         is_blurred = np.any([*map(marking.integration.is_blurred, spans)], axis=0)
-        left_out["gap"] |= is_kept & (cumulative.touches_gap(*spans) | is_blurred)
+        is_lost = where_marked(cumulative, marking.edges).touches_gap(*spans)
+        left_out["gap"] |= is_kept & (is_lost | is_blurred)
         is_kept &= ~left_out["gap"]
         # The trace may end within the last tail, although the pauses are long enough.
         room_s = cumulative.end_s - found.ends_s[-1] + cumulative.period_s
@@ -165,7 +167,7 @@ def _net(
     found, cumulative = marking.stretches, marking.integration.cumulative
     groups = np.where(is_kept, marking.calls * len(marking.cases) + marking.case_index, UNCOUNTED)
     train = Train(
-        cumulative,
+        where_marked(cumulative, marking.edges),
         found.starts_s,
         found.ends_s,
         groups,
@@ -183,7 +185,7 @@ def _net(
         train,
         options.settle,
         auxiliary.idle_w,
-        lambda times_s: integrate(times_s).cumulative,
+        lambda times_s: where_marked(integrate(times_s).cumulative, marking.edges),
         is_host,
     )
     has_ranges = load.signal.unit == "A" and load.signal.kind is Kind.SAMPLES

@@ -15,7 +15,16 @@ from joulebyte.core.trace import Accuracy
 from joulebyte.core.warnings import ResultWarning
 from joulebyte.core.window import ListedWindow
 from joulebyte.instruments.formats import native
-from joulebyte.instruments.meters.base import Channel, Event, Loss, Samples, Stamped, Tick, Wiring
+from joulebyte.instruments.meters.base import (
+    Channel,
+    Event,
+    Loss,
+    Samples,
+    Stamped,
+    Tick,
+    Watched,
+    Wiring,
+)
 
 _BUCKET_S = 5.0  # tuned
 
@@ -66,6 +75,9 @@ class _SignalLog:
         if self._lost and self._lost[-1][0] <= start_s <= self._lost[-1][1]:
             start_s, end_s = self._lost[-1][0], max(self._lost.pop()[1], end_s)
         self._lost.append((start_s, end_s))
+
+    def watch(self, until_s: float) -> None:
+        self._fields["watched_until_s"] = until_s
 
     def add(self, part: Samples | Stamped) -> None:
         fields, values, first = self._fields, part.values, self._length
@@ -122,6 +134,8 @@ class TraceLog:
             for (owner, name), signal in self._signals.items():
                 if owner == device and event.channel in (name, None):
                     signal.lose(event.start_s, event.end_s)
+        elif isinstance(event, Watched):
+            self._signals[device, event.channel].watch(event.until_s)
         elif isinstance(event, Channel):
             self._open(device, event)
         elif isinstance(event, Tick):

@@ -112,7 +112,9 @@ def _from_pins(
         )
     times_s = np.sort(np.concatenate([edges.times_s for edges in pins.values()]))
     lost_s = tuple(stretch for edges in pins.values() for stretch in edges.lost_s)
-    edges = Edges(times_s, False, max(one.period_s for one in pins.values()), lost_s)
+    starts_s, ends_s = zip(*(edges.recorded_s for edges in pins.values()), strict=True)
+    period_s = max(edges.period_s for edges in pins.values())
+    edges = Edges(times_s, False, period_s, lost_s, (max(starts_s), min(ends_s)))
     finder.provenance |= {"from": "marker", "marker": options.marker}
     cumulative, bounds = integrate(times_s[: 0 if options.sync else None]).cumulative, []
     for label, pin in pins.items():

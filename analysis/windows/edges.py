@@ -24,6 +24,13 @@ class Edges:
     starts_high: bool
     period_s: float
     lost_s: tuple[tuple[float, float], ...] = ()
+    recorded_s: tuple[float, float] = (-np.inf, np.inf)  # when the marker's samples begin and end
+
+    @property
+    def unknown_s(self) -> Floats:
+        """The start and end of each stretch in which a call would not show."""
+        start_s, end_s = self.recorded_s
+        return np.array([(-np.inf, start_s), *self.lost_s, (end_s, np.inf)])
 
     @property
     def rising(self) -> Mask:
@@ -41,9 +48,10 @@ class Edges:
 
 
 def find_edges(signal: Signal, chunk_size: int = CHUNK_SIZE) -> Edges:
-    if signal.unit == LOGIC:
-        return _digital_edges(signal, chunk_size)
-    return _analog_edges(signal, chunk_size)
+    edges = (_digital_edges if signal.unit == LOGIC else _analog_edges)(signal, chunk_size)
+    if signal.kind is Kind.EDGES:
+        return edges
+    return replace(edges, recorded_s=(signal.start_s, signal.end_s))
 
 
 def without_glitches(edges: Edges) -> Edges:

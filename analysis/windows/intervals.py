@@ -74,6 +74,17 @@ class Gaps:
         return np.maximum(missing, lost)
 
 
+def where_marked(cumulative: CumulativeEnergy, edges: Edges | None) -> CumulativeEnergy:
+    """Make a gap of the power wherever the marker is unknown, since it may hold calls there."""
+    if not edges:
+        return cumulative
+    lows_s, highs_s = edges.unknown_s.clip(cumulative.start_s, cumulative.end_s).T
+    is_new = highs_s - lows_s - cumulative.missing(lows_s, highs_s) > 1.5 * cumulative.period_s
+    if not is_new.any():
+        return cumulative
+    return cumulative.blanked(np.sort(lows_s[is_new]), np.sort(highs_s[is_new]))
+
+
 def gap_bounds(cumulative: CumulativeEnergy) -> tuple[Floats, Floats]:
     """Return the start and the end of each gap in the power."""
     times = cumulative.times_s

@@ -76,6 +76,7 @@ class LabelledWindows:
     provenance: dict[str, Any]
     warnings: list[ResultWarning]
     frames: Frames | None = None
+    edges: Edges | None = None
 
     @property
     def is_aside(self) -> Mask:
@@ -314,7 +315,7 @@ class Finder:
             edges = edges and on_clock(fit, edges)
         integration = self._integrate(np.column_stack([starts, ends]).ravel())
         found = intervals_between(starts, ends, Gaps(integration.cumulative, edges))
-        return self._result(integration, found, labels, index)
+        return replace(self._result(integration, found, labels, index), edges=edges)
 
     def _in_order(
         self, integration: Integration, found: MarkedIntervals, edges: Edges | None
@@ -327,7 +328,8 @@ class Finder:
         self.warnings += named.warnings
         index = np.full(len(found), UNLABELLED)
         index[~is_stray] = named.index
-        return replace(self._result(integration, found, named.labels, index), is_stray=is_stray)
+        marking = self._result(integration, found, named.labels, index)
+        return replace(marking, is_stray=is_stray, edges=edges)
 
     def _detect(self) -> Detection:
         return detect(self._load, self._integrate(np.empty(0)).cumulative, len(self._round))
@@ -388,7 +390,12 @@ class Finder:
 
 def on_clock(fit: ClockFit, edges: Edges) -> Edges:
     lost = tuple((a, b) for a, b in fit.apply(np.array(edges.lost_s)))
-    return replace(edges, times_s=fit.apply(edges.times_s), lost_s=lost)
+    start_s, end_s = (
+        float(fit.apply(np.array(at_s))) if np.isfinite(at_s) else at_s for at_s in edges.recorded_s
+    )
+    return replace(
+        edges, times_s=fit.apply(edges.times_s), lost_s=lost, recorded_s=(start_s, end_s)
+    )
 
 
 def _filled_in(window: ListedWindow, default: WindowLabel) -> WindowLabel:

@@ -1,6 +1,7 @@
 """A trace in a run folder: `trace.json`, and one raw little-endian file for each column."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -20,6 +21,7 @@ from joulebyte.core.window import ListedWindow, MarkerStyle
 INDEX, WINDOWS = "trace.json", "windows.jsonl"
 WINDOW = TypeAdapter(ListedWindow)
 _LONGEST_LINE = 8192  # of the log: a mark of 1 KiB, with every character escaped
+_ROUNDING_S = 1e-7  # by which the ends of streams that were sampled together may differ
 
 
 class SignalEntry(Record):
@@ -41,6 +43,7 @@ class SignalEntry(Record):
     wraps_at: float | None = None
     device: str | None = None
     named_by: str | None = None
+    watched_until_s: float | None = None  # of a logic input that is stored as its edges
 
     def meter_time(self, trace_s: Any) -> Any:
         return (trace_s - self.offset_s) / self.rate
@@ -104,6 +107,7 @@ def read(folder: Path, last_windows: int | None = None) -> Trace:
     With `last_windows`, only so many are read, from the end of their log.
     """
     entry = read_entry(folder)
+    stored = [signal for signal in entry.signals if signal.length]
     try:
         signals = [_signal(folder, k, s) for k, s in enumerate(entry.signals) if s.length]
         windows = _windows(folder / WINDOWS, last_windows)
@@ -111,6 +115,8 @@ def read(folder: Path, last_windows: int | None = None) -> Trace:
         raise InputError(f"The trace in {folder} is damaged. Restore the run.") from None
     if not signals:
         raise InputError(f"{folder} holds no samples. {entry.fault or 'Record for longer.'}")
+    span_s = min(s.start_s for s in signals), max(s.end_s for s in signals)
+    signals = [_unwatched_as_lost(*pair, *span_s) for pair in zip(signals, stored, strict=True)]
     even = [s for s in signals if isinstance(s.clock, RegularClock)]
     if len({(s.clock, len(s)) for s in even}) > 1:  # a meter's streams begin and end apart
         slack_s = even[0].clock.period_s / 100
@@ -143,6 +149,16 @@ def _signal(folder: Path, number: int, entry: SignalEntry) -> Signal:
     return Signal(
         entry.name, entry.unit, values, clock, entry.kind, lost, entry.wraps_at, device=device
     )
+
+
+def _unwatched_as_lost(signal: Signal, entry: SignalEntry, start_s: float, end_s: float) -> Signal:
+    """Add gaps where the trace begins before a logic input's stream, or goes on after it."""
+    if entry.watched_until_s is None:
+        return signal
+    until_s = entry.offset_s + entry.rate * entry.watched_until_s
+    outer = [(start_s, signal.start_s), (until_s, end_s)]
+    before, after = ([(low, high)] if high - low > _ROUNDING_S else [] for low, high in outer)
+    return replace(signal, lost=(*before, *signal.lost, *after))
 
 
 def _without_holes(values: Column, holes: Numbers) -> Column:

@@ -93,6 +93,14 @@ class Loss:
 
 
 @dataclass(frozen=True)
+class Watched:
+    """How far a logic input has been read. Its edges alone cannot tell that."""
+
+    channel: str
+    until_s: float
+
+
+@dataclass(frozen=True)
 class Tick:
     """One instant on both clocks. If a driver sends none, arrival times align the clocks."""
 
@@ -102,7 +110,7 @@ class Tick:
 
 # An `Accuracy` replaces the wiring's for the whole trace, as when a worse range comes into use.
 # A `Channel` announces one that the wiring lacks, before its first values.
-Event = Samples | Stamped | Loss | Tick | Accuracy | Channel | ResultWarning
+Event = Samples | Stamped | Loss | Watched | Tick | Accuracy | Channel | ResultWarning
 
 
 @dataclass(frozen=True)
@@ -203,7 +211,7 @@ class EdgeFinder:
         self._level, self._end_s = int(levels[-1]), start_s + len(levels) * period_s
         if len(changes):
             events.append(Stamped(self._channel, levels[changes], start_s + changes * period_s))
-        return events
+        return [*events, Watched(self._channel, self._end_s)]
 
 
 class Lag:

@@ -24,6 +24,7 @@ from joulebyte.instruments.meters.base import (
     Samples,
     Stamped,
     Tick,
+    Watched,
     Wiring,
 )
 
@@ -161,7 +162,7 @@ class Remote(Meter[HttpLink]):
 
     def _new_events(self, entry: TraceEntry) -> list[Event]:
         """Download the new data, timed on the first signal's clock, which regular ones share."""
-        events: list[Event] = []
+        events, watched = list[Event](), list[Event]()
         main, self._is_behind = entry.signals[0], False
         for number, signal in enumerate(entry.signals):
             if number == len(self._lengths):
@@ -173,10 +174,12 @@ class Remote(Meter[HttpLink]):
                 events.append(self._part(number, signal, main, first, count))
                 self._lengths[number] += count
                 self._is_behind |= self._lengths[number] < signal.length
+            if signal.watched_until_s is not None and self._lengths[number] == signal.length:
+                watched.append(Watched(signal.name, signal.onto(main)(signal.watched_until_s)))
             lost = {Loss(signal.name, *map(signal.onto(main), pair)) for pair in signal.lost}
             events += sorted(lost - self._losses, key=lambda loss: loss.start_s)
             self._losses |= lost
-        return [*events, entry.accuracy, *entry.warnings] if events else []
+        return [*events, *watched, entry.accuracy, *entry.warnings] if events else []
 
     def _part(
         self, number: int, signal: SignalEntry, main: SignalEntry, first: int, count: int

@@ -1,5 +1,7 @@
 """No real window is dropped or misnamed, whatever the marker does."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from lost_windows import naming, ordered_bench
@@ -385,3 +387,22 @@ def test_labels_in_blocks_of_unlike_power_do_not_pass_for_a_drifting_table():
     table = map(ListedWindow, made.starts + 2e-3, made.ends + 2e-3, 15 * "a" + 15 * "b")
     result = made.analyze(list(table))
     assert [net(result, 0), net(result, 1) / 0.4] == pytest.approx([made.net_j] * 2, rel=0.01)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_calls_where_the_marker_was_not_recorded_are_not_idle(seed):
+    made, random = rig(count=8, seed=seed), np.random.default_rng(seed)
+    trace, pause = made.trace(), random.uniform(0.1, 0.9)
+    current, marker = trace.signals
+    # The marker stops in a pause, and the current goes on into the next call.
+    until_s = made.ends[5] + pause * (made.starts[6] - made.ends[5])
+    if seed % 2:
+        current = current.between(0, made.starts[6] + random.uniform(0.2, 1) * 1e-3)
+        marker = marker.between(0, until_s)
+    else:
+        levels = np.where((made.times > until_s) & (made.times < made.ends[6] + 1e-4), np.nan, 1)
+        marker = replace(marker, values=levels * made.marker)
+    options = AnalysisOptions(voltage=f"{VOLTS}V", gain_error=0)
+    (row,) = analyze_trace(replace(trace, signals=(current, marker)), options).rows
+    assert row.net_energy_j.value == pytest.approx(made.net_j, rel=0.005)
+    assert row.idle_power_w.value == pytest.approx(VOLTS * IDLE_A, rel=0.005)

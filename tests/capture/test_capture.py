@@ -19,7 +19,7 @@ from joulebyte.capture.recording import recorder as recorder_module
 from joulebyte.capture.recording.recorder import Recorder
 from joulebyte.capture.recording.rig import Rig
 from joulebyte.instruments import trace_log
-from joulebyte.instruments.meters.base import Tick
+from joulebyte.instruments.meters.base import CURRENT, MARKER, EdgeFinder, Samples, Tick, Wiring
 from joulebyte.instruments.recordings import read_trace
 
 SLOW = Rig.find("virtual", {"rate": "100kHz"})
@@ -129,3 +129,17 @@ def test_a_meters_file_names_its_mistake(cli):
     assert all(words in error for words in ("m.toml", "shnut", "'shunt'"))
     assert "'joulescope'" in cli.error("capture", "--meter", "joulscope", "--out", "run")
     assert not Path("run").exists()
+
+
+def test_a_marker_is_unknown_before_and_after_its_own_stream(tmp_path):
+    log = trace_log.TraceLog(tmp_path / "trace", [Wiring("meter", (CURRENT, MARKER))], 0, 0)
+    levels = (np.arange(700) // 100 % 2).astype(np.uint8)
+    for event in (
+        Samples(CURRENT.name, np.ones(1000), 0.0, 1e-3),
+        *EdgeFinder().feed(levels, 0.05, 1e-3),
+    ):
+        log.add(0, event)
+    log.checkpoint()
+    log.close()
+    lost_s = read_trace(tmp_path / "trace").signal(MARKER.name).lost
+    assert np.ravel(lost_s) == pytest.approx([0, 0.05, 0.75, 1])

@@ -95,7 +95,7 @@ def test_a_stream_that_stays_behind_the_clock_has_lost_samples_and_a_backlog_has
 
 def test_packed_levels_make_one_pulse():
     levels = np.unpackbits(np.array([0xF8, 0xFF, 0x07], np.uint8), bitorder="little")
-    (edges,) = EdgeFinder().feed(levels, 0.0, 1.0)
+    edges, _ = EdgeFinder().feed(levels, 0.0, 1.0)
     assert (edges.stamps_s.tolist(), edges.values.tolist()) == ([0, 3, 19], [0, 1, 0])
 
 
