@@ -52,7 +52,10 @@ def locate_windows(
         auxiliary = replace(auxiliary, marker=signals.popitem()[1])
     finder = Finder(options, load, integrate)
     if listed is not None:
-        marking, nesting = _from_table(listed, options, finder)
+        # A processor's counter and the marks of its programs are stamped by one clock.
+        share_a_clock = trace.boundary == "package" and tuple(listed) == trace.windows
+        may_lag = not (options.sync or options.snap or share_a_clock)
+        marking, nesting = _from_table(listed, options, finder, may_lag)
     elif signals:
         marking, nesting = _from_pins(signals, options, finder, integrate, chunk_size)
     else:
@@ -79,7 +82,7 @@ def _with_phases_named(listed: list[ListedWindow]) -> Iterator[ListedWindow]:
 
 
 def _from_table(
-    listed: list[ListedWindow], options: AnalysisOptions, finder: Finder
+    listed: list[ListedWindow], options: AnalysisOptions, finder: Finder, may_lag: bool
 ) -> tuple[LabelledWindows, Nesting]:
     listed = sorted(listed, key=lambda window: (window.start_s, -window.end_s))
     starts, ends, labels, index = table_columns(listed, round_of(options))
@@ -93,7 +96,7 @@ def _from_table(
     for first in np.flatnonzero(outer.ends_s[:-1] - outer.starts_s[1:] > slack_s[1:])[:1]:
         refuse_overlap(*outer.starts_s[first : first + 2])
     finder.provenance["from"] = "table"
-    return _placed(nesting, finder, None, may_lag=not (options.sync or options.snap))
+    return _placed(nesting, finder, None, may_lag)
 
 
 def _from_pins(

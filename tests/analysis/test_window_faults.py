@@ -406,3 +406,12 @@ def test_calls_where_the_marker_was_not_recorded_are_not_idle(seed):
     (row,) = analyze_trace(replace(trace, signals=(current, marker)), options).rows
     assert row.net_energy_j.value == pytest.approx(made.net_j, rel=0.005)
     assert row.idle_power_w.value == pytest.approx(VOLTS * IDLE_A, rel=0.005)
+
+
+def test_a_programs_own_marks_are_never_moved_on_its_processors_counter():
+    starts = 0.2 + np.cumsum(np.random.default_rng(1).uniform(0.015, 0.05, 8))
+    made = rig_of(starts, starts + 5e-3, starts[-1] + 0.2, 1e4).but(marker=None)
+    naps = [ListedWindow(start + 0.11, start + 0.115) for start in starts]
+    trace = replace(made.trace(), windows=tuple(naps), boundary="package")
+    result = analyze_trace(trace, AnalysisOptions(voltage=f"{VOLTS}V"), AuxiliaryInputs(naps))
+    assert [window.start_s for window in result.windows] == pytest.approx(starts + 0.11)
