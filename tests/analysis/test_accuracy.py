@@ -60,6 +60,7 @@ def test_a_chance_gap_in_the_low_step_of_a_load_costs_only_its_window():
     assert judged(random_bench(60217))[2] < 0.01
 
 
+@pytest.mark.full
 def test_intervals_hold_inside_a_wake_up():
     _, coverage, error, _ = scores(outcomes(range(6000, 6040), recorded=False, wake=True))
     assert coverage >= 0.875 and error < 0.04

@@ -32,6 +32,7 @@ def test_chunk_size(seed, chunk_size, is_analog):
     assert figures(chunked) == pytest.approx(figures(whole), rel=1e-9)
 
 
+@pytest.mark.full
 @quick
 @given(seeds, st.integers(200, 2000))
 def test_the_coarse_grid_of_a_long_trace(seed, knots):
@@ -46,6 +47,7 @@ def test_the_coarse_grid_of_a_long_trace(seed, knots):
     assert integrals[0] == pytest.approx(integrals[1], rel=1e-9)
 
 
+@pytest.mark.full
 @quick
 @given(seeds, st.sampled_from([-3.7, 1e3, 86_400.25, 1.7e9]))
 def test_time_offset(seed, offset_s):

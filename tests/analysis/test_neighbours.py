@@ -13,6 +13,7 @@ def holds(figure, truth):
     return figure.low <= truth <= figure.high
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("seed", range(12))
 def test_a_window_that_follows_another_at_once_is_not_charged_its_tail(seed):
     random = np.random.default_rng(seed)

@@ -91,6 +91,7 @@ def test_ranks_agree_with_scipys_welch_test():
     assert len(set(expected)) > 5
 
 
+@pytest.mark.full
 def test_the_intervals_of_fits_and_crossings_hold_the_truth():
     draw, held = np.random.default_rng(4), []
     for _ in range(200):

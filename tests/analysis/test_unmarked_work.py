@@ -18,6 +18,7 @@ def test_intervals_hold_over_300_programs():
     assert scores([judged(random_program(seed)) for seed in range(20_000, 20_300)])[1] >= 0.9
 
 
+@pytest.mark.full
 def test_work_that_varies_in_length_or_adjoins_only_some_windows_is_not_theirs():
     found = [judged(random_surroundings(seed)) for seed in range(5000, 5016)]
     assert sum(holds or error < 0.02 for _, holds, error, _ in found) >= 14

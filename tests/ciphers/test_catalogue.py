@@ -79,6 +79,7 @@ def test_the_finalists_verify_on_a_native_core():
     assert [row.verified for row in rows] == [True] * 10
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     "name", [name for name, entry in catalogue().items() if "KAT" in entry.vectors]
 )

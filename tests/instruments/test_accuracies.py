@@ -14,6 +14,7 @@ from joulebyte.instruments import accuracies
 from joulebyte.instruments.recordings import read_trace
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     ("pattern", "word"),
     [

@@ -91,6 +91,7 @@ def test_a_table_of_windows_keeps_the_frames_out_of_idle(cli, run):
     assert found == pytest.approx(expected, rel=1e-3)
 
 
+@pytest.mark.full
 def test_pyjls_and_numpy_open_ours(cli, run):
     cli("export", run[0], "t.jls")
     cli("export", run[0], "t.npz")

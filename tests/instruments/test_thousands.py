@@ -24,6 +24,7 @@ def test_a_logs_decimals_show_which_mark_groups(tmp_path, marks):
     assert joules(tmp_path / "a.log", lines) == pytest.approx(21.03)
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("quiet", [0, 3000])
 @pytest.mark.parametrize("marks", [",.", ".,"])
 @pytest.mark.parametrize(

@@ -28,6 +28,7 @@ def test_the_model_is_volts_times_amperes_times_time(cli):
         assert row["code_bytes"] > 1000 > row["stack_bytes"] > 50
 
 
+@pytest.mark.full
 def test_the_virtual_meter_agrees_with_the_model(cli):
     job = "measure", *THREE, "null", "--target", "rp2040,stm32f411"
     modelled, metered = (

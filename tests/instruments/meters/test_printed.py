@@ -42,6 +42,7 @@ def test_others_sketches_give_the_true_energy(doubles, tmp_path, line, heading, 
     assert row.net_energy_j.low < setup.wave.net_j < row.net_energy_j.high
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     ("line", "flags", "words"),
     [
