@@ -102,6 +102,7 @@ def programs():
 def timers():
     drawn("Calls in step with the tick of an RTOS", random_rtos)
     drawn("The same, every two or three ticks", lambda seed: random_rtos(seed, (2, 3)))
+    drawn("The same, at every tick", lambda seed: random_rtos(seed, (1,)))
     drawn("Calls in step with the mains", random_timer)
 
 

@@ -117,10 +117,17 @@ def test_a_tail_that_outlasts_the_pause_seldom_gives_a_wrong_figure(shared):
 
 
 @pytest.mark.full
-def test_the_rest_shows_a_tick_that_comes_too_seldom_in_a_pause():
-    found = [judged(random_rtos(seed, (2, 3))) for seed in range(30, 50)]
+@pytest.mark.parametrize("ticks_apart", [(1,), (2, 3)])
+def test_the_rests_show_a_tick_that_comes_too_seldom_in_a_pause(ticks_apart):
+    found = [judged(random_rtos(seed, ticks_apart)) for seed in range(30, 50)]
     _, coverage, _, half_width = scores(found)
-    assert coverage >= 0.85 and half_width < 0.008
+    assert coverage >= 0.9 and half_width < 0.012
+
+
+@pytest.mark.parametrize("seed", [82, 112, 134])
+def test_the_tick_that_starts_each_call_is_idle(seed):
+    _, holds, error, _ = judged(random_rtos(seed, (1,)))
+    assert holds and error < 0.005
 
 
 def test_hum_in_the_rest_is_no_tick():

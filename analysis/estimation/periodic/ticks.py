@@ -9,6 +9,7 @@ import numpy as np
 
 from joulebyte.analysis.estimation.energies import NetEnergies
 from joulebyte.analysis.estimation.periodic.hum import MAINS_HZ
+from joulebyte.analysis.estimation.periodic.rest_ticks import Pattern, tick_in_rests
 from joulebyte.analysis.estimation.train import Train
 from joulebyte.core.columns import Floats
 
@@ -41,13 +42,26 @@ class Ticks:
 
 def fit_ticks(train: Train) -> Ticks | None:
     """Return the pattern that repeats up to each window, if the windows are on a timer."""
-    starts_s, cumulative = train.starts_s[train.is_counted], train.cumulative
+    starts_s = train.starts_s[train.is_counted]
     if len(starts_s) < _FEWEST_WINDOWS:
         return None
     cycle_s, first_s = np.polyfit(places := np.arange(len(starts_s)), starts_s, 1)
     timer_s = first_s + cycle_s * places
     if np.abs(starts_s - timer_s).max() > max(_READINGS * train.period_s, _JITTER * cycle_s):
         return None
+    pattern = _tick_in_pauses(train, timer_s) or tick_in_rests(train, timer_s)
+    if not pattern or _is_hum(pattern.cells_j, pattern.tick_s):
+        return None
+    cells = len(pattern.cells_j)
+    totals_j = np.append(0, np.cumsum(pattern.cells_j - pattern.cells_j.mean()))
+    places = (train.cumulative.times_s - first_s) / pattern.tick_s % 1 * cells
+    energy_j = np.interp(places, np.arange(cells + 1), totals_j)
+    return Ticks(energy_j - energy_j[0], pattern.error_j)
+
+
+def _tick_in_pauses(train: Train, timer_s: Floats) -> Pattern | None:
+    """Return the pattern that the usual pause shows, if it repeats there or in the first rest."""
+    cumulative, cycle_s = train.cumulative, timer_s[1] - timer_s[0]
     pause_s = cycle_s - train.lengths_s[train.is_counted].max()
     nexts_s = timer_s[1:][~cumulative.touches_gap(timer_s[:-1], timer_s[1:])][:_MOST_WINDOWS]
     if len(nexts_s) < _FEWEST_WINDOWS - 1 or pause_s <= 0:
@@ -63,16 +77,11 @@ def fit_ticks(train: Train) -> Ticks | None:
         edges_s = tick_s / cells * np.arange(-count * cells, 1)
         cells_j = np.diff(np.interp(edges_s, lags_s, usual_j))
         if needs_rest := count < _FEWEST_REPEATS:
-            if len(rest_j := _in_the_rest(train, first_s, tick_s, cells)) < 2 * cells:
+            if len(rest_j := _in_the_rest(train, timer_s[0], tick_s, cells)) < 2 * cells:
                 continue
             cells_j = np.append(rest_j, cells_j)
         if found := _shared_pattern(cells_j, cells, is_strict=needs_rest):
-            pattern_j, error_j = found
-            if _is_hum(pattern_j, tick_s):
-                return None
-            places = (cumulative.times_s - first_s) / tick_s % 1 * cells
-            energy_j = np.interp(places, np.arange(cells + 1), np.append(0, pattern_j.cumsum()))
-            return Ticks(energy_j - energy_j[0], error_j)
+            return Pattern(tick_s, *found)
     return None
 
 
