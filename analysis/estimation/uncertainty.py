@@ -119,7 +119,7 @@ class _Budget:
 
     def gross(self) -> Estimate:
         errors_j = {"offset": self._offset_w * self._time_s}
-        if self._net and self._has_one_length:  # the idle in it is as unsure as its length
+        if self._net and self._has_unsure_length:  # the idle in it is as unsure as its length
             idle_w = self._net.idle_w[self._fit.case.windows].mean()
             errors_j["sampling"] = idle_w * self._time_s * self._sampling_error
         return self._estimate(self._gross_j, errors_j)
@@ -166,7 +166,7 @@ class _Budget:
         return Estimate.of(energy.value, energy.random, energy.dof, terms) / self.volts
 
     def time(self) -> Estimate:
-        terms = {"sampling": self._sampling_error} if self._has_one_length else {}
+        terms = {"sampling": self._sampling_error} if self._has_unsure_length else {}
         return Estimate.of(self._time_s, *self._fit.uncertainty(self._durations_s), terms)
 
     def idle_power(self) -> Estimate | None:
@@ -215,11 +215,15 @@ class _Budget:
 
     @cached_property
     def _has_one_length(self) -> bool:
-        """Whether the marker shows the same whole number of samples in every window."""
         durations_s = self._durations_s[: len(self._fit.case.windows)]
+        return bool(np.ptp(durations_s) < 0.1 * self._integration.cumulative.period_s)
+
+    @cached_property
+    def _has_unsure_length(self) -> bool:
+        """Whether the marker shows whole samples, and too few or alike for scatter to tell."""
         return bool(
             self._measurements.marking.provenance["from"] in ("marker", "frames")
-            and np.ptp(durations_s) < 0.1 * self._integration.cumulative.period_s
+            and (self._has_one_length or self._samples < FEW_SAMPLES)
             and np.abs(self._ticks - self._ticks.round()).max() < 0.01
         )
 
@@ -233,7 +237,7 @@ class _Budget:
         clock = self._measurements.load.signal.clock
         if isinstance(clock, StampedClock) and clock.paces_s:
             return True
-        if self._measurements.load.signal.kind is not Kind.SAMPLES or not self._has_one_length:
+        if self._measurements.load.signal.kind is not Kind.SAMPLES or not self._has_unsure_length:
             return False
         period_s = self._integration.cumulative.period_s
         is_sharp = not self._net or self._net.provenance["settling_s"] < 1.5 * period_s
@@ -245,8 +249,13 @@ class _Budget:
 
     @property
     def _sampling_error(self) -> float:
-        """The relative error of a length that is known to ± one sample."""
-        return 0.5 / max(self._samples, 1)
+        """The relative error of a length that is known to ± one sample.
+
+        Where windows differ by a sample, the longer ones are a binomial count. Its scatter
+        understates its error near the ends, by about two windows (Agresti and Coull, 1998).
+        """
+        samples = 0.5 if self._has_one_length else min(2 / len(self._ticks), 0.5)
+        return samples / max(self._samples, 1)
 
 
 def _relative(errors: dict[str, float], value: float) -> dict[str, float]:
