@@ -82,7 +82,9 @@ def _estimate(
         return from_rests(train, idle_w)
     if is_dense := len(train) <= DENSE_WINDOWS:
         train = without_start_and_end(rests) if rests else train
-        train = without_locked_work(without_far_work(without_missed_calls(without_boot(train))))
+        train = without_missed_calls(without_boot(train))
+        # Detected bursts take in the ticks beside them, so the others only seem to keep away.
+        train = train if train.holds_all_work else without_locked_work(without_far_work(train))
     train = without_burst(train) if len(train) == 1 else train
     net = _from_spans(train, settle_s, idle_w, exact_at)
     if not (net and is_dense and settle_s is None):
