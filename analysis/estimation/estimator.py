@@ -35,6 +35,7 @@ from joulebyte.analysis.estimation.slow_tail.crediting import (
     with_faint_tail,
     with_hidden_tail,
     with_slow_tail,
+    with_tail_in_pauses,
 )
 from joulebyte.analysis.estimation.slow_tail.fit import fit_slow_tail
 from joulebyte.analysis.estimation.spans import NEARLY_SETTLED, Reach
@@ -77,7 +78,7 @@ def _estimate(
     if rests and (net := between_edges(rests, is_host)):
         slow = fit_slow_tail(train)  # beneath drift, a tail can pass for work in the pauses
         if not (slow and slow.is_certain and slow.fits_well):
-            return net
+            return with_tail_in_pauses(net, slow, train)
     if train.pause_s < LEAST_PAUSE * train.period_s:
         return from_rests(train, idle_w)
     if is_dense := len(train) <= DENSE_WINDOWS:
@@ -109,7 +110,8 @@ def _from_spans(
     fit, is_unsettled = reach.fit, reach.unsettled > NEARLY_SETTLED
     is_raised = settle_s is None and lie_above_rests(left, fit.lead_s, fit.tail_s)
     if is_raised or is_unsettled or not fit.has_idle:
-        return from_rests(train, idle_w, is_unsettled, is_raised)
+        net = from_rests(train, idle_w, is_unsettled, is_raised)
+        return net and with_tail_in_pauses(net, slow, train)
 
     def refined(times_s: Floats) -> Train:
         finer = train.on(exact_at(times_s))

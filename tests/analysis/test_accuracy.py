@@ -130,6 +130,11 @@ def test_the_tick_that_starts_each_call_is_idle(seed):
     assert holds and error < 0.005
 
 
+@pytest.mark.parametrize("seed", [446, 533])
+def test_bursts_that_meet_in_the_rests_by_chance_are_no_tick(seed):
+    assert "tick" not in random_bench(seed, extras=False).net().systematic
+
+
 def test_hum_in_the_rest_is_no_tick():
     assert judged(random_bench(70_588))[1]
 
@@ -153,6 +158,7 @@ def test_a_response_is_not_taken_for_other_work(draw, shared):
     "draw",
     [
         lambda: random_rtos(53, (1,)),  # a long average, or work that goes on
+        lambda: random_bench(41_340, slow=True),  # a hump of drift, or work in the pauses
         lambda: random_timer(347),  # a tail that shows only well away from the windows
         lambda: random_slow_wake_up(73, None, SLOW_TAIL),  # likewise, beside other work
     ],

@@ -177,3 +177,7 @@ def test_a_short_call_between_each_two_long_ones_is_work_however_uneven_the_paus
     ends = np.cumsum(lengths + np.random.default_rng(31).integers(50, 300, 30))
     rows = unmarked(ends[-1] + 100, ends - lengths, lengths).analyze(detect=True).rows
     assert [row.windows for row in rows] == [15, 15]
+
+
+def test_calls_on_the_crests_of_hum_are_not_joined():
+    assert judged(without_marks(86))[2] < 0.01

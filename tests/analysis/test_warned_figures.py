@@ -80,6 +80,7 @@ def test_the_intervals_beside_a_warning_hold_the_truth(code, function):
             "few-samples",
             (44000054, 44000152, 44000154, 44000203),
         ),  # missed by the marker
+        ("idle-pulses", (24801040,)),  # ticks that seem to keep away from the bursts
         ("impossible-reading", (2501027, 2501031)),  # overloads that a delay moves past the window
         ("overrange", (4, 6, 7, 22)),
         ("one-window", (61501000,)),  # behind a delay, which may be other work

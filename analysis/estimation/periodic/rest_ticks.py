@@ -12,6 +12,7 @@ from joulebyte.core.columns import Floats
 # All tuned.
 _MOST_IN_A_CYCLE, _MOST_IN_A_REST = 10, 12  # ticks
 _MOST_PAUSES = 64  # that add to the mean pulse
+_MOST_BY_CHANCE = 3  # random bursts at one place of the tick
 _FEWEST_CELLS, _MOST_CELLS = 16, 1024  # in a tick's period
 _WIDEST = 1 / 6  # of that period
 _CLEAR = 0.3  # of the pause: the rests begin so far from the windows
@@ -61,7 +62,9 @@ def tick_in_rests(train: Train, timer_s: Floats) -> Pattern | None:
     windows_j = train.cumulative.energy(train.starts_s, train.ends_s) - idle_w * train.lengths_s
     window_j = abs(windows_j[train.is_work].mean())
     is_tick = _LEAST * window_j < pulse.energy_j < _LARGEST * window_j
-    return _pattern(pulse, train, timer_s) if is_tick else None
+    if not is_tick or _may_be_chance(pulse, train, timer_s):
+        return None
+    return _pattern(pulse, train, timer_s)
 
 
 def _cells_of_rests(train: Train, timer_s: Floats, tick_s: float, cells: int) -> Floats:
@@ -110,6 +113,19 @@ def _pulse(rests_j: Floats, tick_s: float, width: int) -> _Pulse | None:
         if sigmas > _SIGMAS
         else None
     )
+
+
+def _may_be_chance(pulse: _Pulse, train: Train, timer_s: Floats) -> bool:
+    """Return whether the pulse comes only a few times, and bursts like it come at random."""
+    above_j = _above_flanks(pulse.rests_j, pulse.width)
+    if np.sum(~np.isnan(above_j[:, pulse.first])) > _MOST_BY_CHANCE:
+        return False
+    cell_s = pulse.tick_s / above_j.shape[1]
+    lags_s = np.arange(-(1 - _CLEAR) * train.pause_s, 0, cell_s)
+    cells_j = np.diff(train.cumulative.at(timer_s[1:][:_MOST_PAUSES, None] + lags_s))
+    bursts_j = _above_flanks(cells_j - np.median(cells_j, axis=0), pulse.width)
+    noise_j = _noise_j(above_j, pulse.first, pulse.width)
+    return bool(np.any(bursts_j > max(pulse.energy_j / 2, min(_SIGMAS * noise_j, pulse.energy_j))))
 
 
 def _pattern(pulse: _Pulse, train: Train, timer_s: Floats) -> Pattern | None:

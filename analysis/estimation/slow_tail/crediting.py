@@ -39,6 +39,14 @@ def with_hidden_tail(net: NetEnergies, slow: SlowTail, train: Train) -> NetEnerg
     return net if net.warning else _in_doubt(net, error_j, train, net.energy_j)
 
 
+def with_tail_in_pauses(net: NetEnergies, slow: SlowTail | None, train: Train) -> NetEnergies:
+    """Widen an estimate that takes the pauses for work, if a faint tail fits them too."""
+    is_busy = net.warning and net.warning.code == WarningCode.BUSY_IDLE.code
+    if not (is_busy and slow and slow.fits_well):
+        return net
+    return _with_error(net, np.hypot(slow.energy_j, slow.error_j), train)
+
+
 def _in_doubt(net: NetEnergies, error_j: Floats, train: Train, all_j: Floats) -> NetEnergies:
     work = train.is_work
     warning = WarningCode.UNSETTLED.warn(

@@ -200,10 +200,17 @@ class Combiner:
     def _with_low_steps(self, fine: Bursts, coarse: Bursts) -> Bursts | None:
         """Join the bursts between which the load goes on, at a level that finer noise hid."""
         owners, is_work = _owners(fine, coarse), ~self.is_idle(fine)
-        is_resolved = fine.starts_s[1:] - fine.ends_s[:-1] > _UNSMEARED * coarse.bin_s
-        joins = (owners[1:] >= 0) & (np.diff(owners) == 0) & is_work[1:] & is_work[:-1]
-        joins &= is_resolved
-        return fine.joined(joins) if joins.sum() > len(coarse) / 2 else None
+        pauses = fine.starts_s[1:] - fine.ends_s[:-1]
+        is_between = is_work[1:] & is_work[:-1] & (pauses > _UNSMEARED * coarse.bin_s)
+        joins = is_between & (owners[1:] >= 0) & (np.diff(owners) == 0)
+        if joins.sum() <= len(coarse) / 2:
+            return None
+        # Pauses that last as long as the others are no step of the load, but a swell of idle.
+        work = fine.where(is_work)
+        is_apart = np.diff(_owners(work, coarse)) != 0
+        others = (work.starts_s[1:] - work.ends_s[:-1])[is_apart]
+        is_usual = len(others) > 1 and 0.7 < np.median(pauses[joins]) / np.median(others) < 1.4
+        return None if is_usual and work.recur else fine.joined(joins)
 
 
 def _persist(is_group: Mask, counts: Numbers, fine: Bursts, coarser: Bursts) -> bool:
