@@ -127,7 +127,9 @@ def _unresolved(best: Fit, lengths: Floats) -> Floats:
     levels_w, is_inside = abs(best.levels.means(best.powers_w)), np.arange(len(lengths)) > BETWEEN
     usual_w = np.average(levels_w, weights=lengths * is_inside + 1e-300)
     blurred = np.clip(blur - _RESOLVED * lengths, 0, lengths) * is_inside
-    return np.asarray(_TRADED * np.maximum(levels_w, usual_w) * blurred)
+    # A segment that is blurred all through may be the one that draws most.
+    top_w = max(levels_w[is_inside].max(), best.cells.highest_w) * blurred / lengths.clip(1e-300)
+    return np.asarray(_TRADED * np.max([levels_w, top_w], axis=0).clip(usual_w) * blurred)
 
 
 def _plausible(fits: Sequence[Fit], best: Fit) -> list[Fit]:
