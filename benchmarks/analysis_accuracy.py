@@ -106,6 +106,17 @@ def timers():
     drawn("Calls in step with the mains", random_timer)
 
 
+def lone(count=500):
+    found = [random_filtered(seed, (1, 2)) for seed in range(FIRST_SEED, FIRST_SEED + count)]
+    shares = [net / bench.true_j for bench in found if (net := bench.net())]
+    bare = [abs(one.value - 1) for one in shares if not one.has_interval]
+    holds = [one.low <= 1 <= one.high for one in shares if one.has_interval]
+    print(f"\nOne window behind a meter's filter; {count - len(shares)} of {count} gave no figure")
+    print(f"{len(holds)} have an interval, which holds {np.mean(holds):.1%} of the time.")
+    print(f"Of the {len(bare)} others, {np.sum(np.array(bare) > 0.02)} are over 2% off, ", end="")
+    print(f"and the worst {max(bare):.1%}.")
+
+
 def detect(count=300):
     seeds = range(FIRST_SEED, FIRST_SEED + count)
     found = [judged(without_marks(seed, SHARED.is_dir())) for seed in seeds]
@@ -139,6 +150,7 @@ if __name__ == "__main__":
             "The same with a tail that outlasts the pause", 200, first=40_000, slow=True
         ),
         "meters": lambda: drawn("Few or many windows behind a meter's filter", random_filtered),
+        "lone": lone,
         "programs": programs,
         "timers": timers,
         "detect": detect,

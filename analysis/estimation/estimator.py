@@ -9,8 +9,9 @@ import numpy as np
 from joulebyte.analysis.estimation.background import IdleFit
 from joulebyte.analysis.estimation.delay import shift_to_most_power
 from joulebyte.analysis.estimation.energies import NetEnergies, NoFigureError
+from joulebyte.analysis.estimation.lone_window.bent_idle import with_bent_idle
+from joulebyte.analysis.estimation.lone_window.burst import without_burst
 from joulebyte.analysis.estimation.other_work.detection import find_other_work
-from joulebyte.analysis.estimation.other_work.lone_window import without_burst
 from joulebyte.analysis.estimation.other_work.margins import OtherWork
 from joulebyte.analysis.estimation.other_work.neighbours import (
     passes_for_other_work,
@@ -27,6 +28,7 @@ from joulebyte.analysis.estimation.pauses import (
     without_locked_work,
     without_missed_calls,
 )
+from joulebyte.analysis.estimation.per_call import NOISY
 from joulebyte.analysis.estimation.periodic.ticks import fit_ticks
 from joulebyte.analysis.estimation.placebo import Placebos, Residual
 from joulebyte.analysis.estimation.response import find_response
@@ -162,6 +164,8 @@ def _from_pauses(
         times_s = np.append(fit.bounds_s, other.margins.of_spans(fit)) if other else fit.bounds_s
         fit = IdleFit(refined(np.sort(times_s, kind="stable")), fit.lead_s, fit.tail_s)
     energy_j, idle_w = fit.measured
+    if other and len(train) == 1 and np.sqrt(np.mean(noise_j**2)) > NOISY * abs(energy_j[0]):
+        other = replace(other, may_be_none=True)  # only repeats tell it from such a background
     if other:
         own_j, more_j = other.energies(fit)
         errors_j |= more_j
@@ -182,4 +186,6 @@ def _from_pauses(
         errors_j=errors_j,
         other_work_j=other_j,
     )
+    if len(train) == 1:
+        return with_bent_idle(net, fit)
     return net if other else with_tails_returned(net, fit, reach)

@@ -161,10 +161,10 @@ def random_rtos(seed, ticks_apart=(4, 5, 8, 10, 20, 50)):
     return bench_of(current, starts, length, log_uniform(random, 1e-5, 1e-3), {kind})
 
 
-def random_filtered(seed):
-    """Draw 2 to 30 calls behind a meter's filter, over any background."""
+def random_filtered(seed, counts=(2, 31)):
+    """Draw a few calls behind a meter's filter, over any background."""
     random, response, background = np.random.default_rng([seed, 22]).spawn(3)
-    count, length = int(log_uniform(random, 2, 31)), log_uniform(random, 20, 150)
+    count, length = int(log_uniform(random, *counts)), log_uniform(random, 20, 150)
     pause = length * random.uniform(4, 15)
     starts = np.cumsum(length + pause * (1 + 0.3 * random.random(count)))
     samples, kind = int(starts[-1] + length + 1.5 * pause), FILTERS[seed % len(FILTERS)]

@@ -1,0 +1,1 @@
+"""What a single window needs, since no repeats show its background."""
