@@ -109,10 +109,11 @@ def timers():
 def lone(count=500):
     found = [random_filtered(seed, (1, 2)) for seed in range(FIRST_SEED, FIRST_SEED + count)]
     shares = [net / bench.true_j for bench in found if (net := bench.net())]
-    bare = [abs(one.value - 1) for one in shares if not one.has_interval]
-    holds = [one.low <= 1 <= one.high for one in shares if one.has_interval]
+    bare = [abs(one.value - 1) for one in shares if one.low is None and one.high is None]
+    bounded = [one for one in shares if one.low is not None]
+    holds = [one.low <= 1 <= (one.high or np.inf) for one in bounded]
     print(f"\nOne window behind a meter's filter; {count - len(shares)} of {count} gave no figure")
-    print(f"{len(holds)} have an interval, which holds {np.mean(holds):.1%} of the time.")
+    print(f"{len(holds)} have an interval or a bound, which holds {np.mean(holds):.1%} of the time.")
     print(f"Of the {len(bare)} others, {np.sum(np.array(bare) > 0.02)} are over 2% off, ", end="")
     print(f"and the worst {max(bare):.1%}.")
 
