@@ -1,6 +1,6 @@
 """Measures the error of the net energy, and how often its interval holds the truth.
 
-Name parts to run only those: rigs, gpu, benches, wake-ups, slow, meters, programs, timers,
+Name parts to run only those: rigs, gpu, benches, wake-ups, slow, meters, lone, programs, timers,
 detect, phases, surrounded, filters, filters-surrounded.
 """
 
@@ -113,7 +113,7 @@ def lone(count=500):
     bounded = [one for one in shares if one.low is not None]
     holds = [one.low <= 1 <= (one.high or np.inf) for one in bounded]
     print(f"\nOne window behind a meter's filter; {count - len(shares)} of {count} gave no figure")
-    print(f"{len(holds)} have an interval or a bound, which holds {np.mean(holds):.1%} of the time.")
+    print(f"{len(holds)} have an interval or a bound, of which {np.mean(holds):.1%} hold.")
     print(f"Of the {len(bare)} others, {np.sum(np.array(bare) > 0.02)} are over 2% off, ", end="")
     print(f"and the worst {max(bare):.1%}.")
 
