@@ -9,6 +9,7 @@ from joulebyte.analysis.estimation.accuracy import accuracy_of
 from joulebyte.analysis.estimation.diagnostics import check_row
 from joulebyte.analysis.estimation.energies import NetEnergies, NoFigureError
 from joulebyte.analysis.estimation.estimator import estimate
+from joulebyte.analysis.estimation.other_work.batches import find_batches
 from joulebyte.analysis.estimation.pauses import are_missed_by_chance
 from joulebyte.analysis.estimation.per_call import PerCall, per_call
 from joulebyte.analysis.estimation.spikes import with_spike_in_doubt
@@ -69,6 +70,9 @@ def analyze_detailed(
         net, refusal = _net(marking, is_kept, load, integrate, options, auxiliary, is_host), None
     except NoFigureError as error:
         net, refusal = None, error.warning
+    if net and net.is_cut is not None:
+        left_out["partial"] |= is_kept & net.is_cut
+        is_kept &= ~net.is_cut
     if net:
         spans = net.span_starts_s, net.span_ends_s
         is_blurred = np.any([*map(marking.integration.is_blurred, spans)], axis=0)
@@ -181,13 +185,23 @@ def _net(
     if marking.provenance["from"] == "marker" and are_missed_by_chance(train):
         cause = "The windows are shorter than a sample, so the marker misses some calls."
         raise NoFigureError(WarningCode.FEW_SAMPLES.warn(cause))
-    net = estimate(
-        train,
-        options.settle,
-        auxiliary.idle_w,
-        lambda times_s: where_marked(integrate(times_s).cumulative, marking.edges),
-        is_host,
-    )
+
+    def estimated(train: Train) -> NetEnergies | None:
+        return estimate(
+            train,
+            options.settle,
+            auxiliary.idle_w,
+            lambda times_s: where_marked(integrate(times_s).cumulative, marking.edges),
+            is_host,
+        )
+
+    net = None
+    batches = find_batches(train) if options.settle is None else None
+    if batches and (whole := estimated(batches.train)):
+        from joulebyte.analysis.phases.batches import split_batches  # SciPy is slow to import
+
+        net = split_batches(batches, whole)
+    net = net or estimated(train)
     has_ranges = load.signal.unit == "A" and load.signal.kind is Kind.SAMPLES
     return with_spike_in_doubt(net, train) if net and has_ranges else net
 

@@ -1,7 +1,7 @@
 """Measures the error of the net energy, and how often its interval holds the truth.
 
-Name parts to run only those: rigs, gpu, benches, wake-ups, slow, meters, lone, programs, timers,
-detect, phases, surrounded, filters, filters-surrounded.
+Name parts to run only those: rigs, gpu, benches, wake-ups, slow, meters, lone, programs, batches,
+timers, detect, phases, surrounded, filters, filters-surrounded.
 """
 
 import sys
@@ -15,6 +15,7 @@ sys.path.insert(0, str(ROOT / "tests" / "support"))
 from filters import FILTERS  # noqa: E402
 from hard_cases import CASES  # noqa: E402
 from outside import SHARED  # noqa: E402
+from random_batches import random_batches  # noqa: E402
 from random_benches import RESPONSES, judged, outcomes, scores, without_marks  # noqa: E402
 from random_programs import (  # noqa: E402
     random_filtered,
@@ -153,6 +154,7 @@ if __name__ == "__main__":
         "meters": lambda: drawn("Few or many windows behind a meter's filter", random_filtered),
         "lone": lone,
         "programs": programs,
+        "batches": lambda: drawn("Several calls in each wake-up", random_batches),
         "timers": timers,
         "detect": detect,
         "phases": lambda: wake_ups("over any background", 30),

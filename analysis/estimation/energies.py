@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from joulebyte.analysis.estimation.placebo import Placebos
 from joulebyte.analysis.signals.cumulative import CumulativeEnergy
-from joulebyte.core.columns import Floats
+from joulebyte.core.columns import Floats, Mask
 from joulebyte.core.warnings import ResultWarning
 
 # Derived: with this much of half their distance as its standard uncertainty, the 95% interval
@@ -18,7 +18,8 @@ class NetEnergies:
     """Arrays have one value for each marked interval. A span is a window with its lead and tail.
 
     `errors_j` and `errors_w` say by how much each named cause may move the energies and idle.
-    A window's own power shows from `delays_s` after its start to those after its end.
+    A window's own power shows from `delays_s` after its start to those after its end. One that
+    `is_cut` has no energy, since the trace holds only a part of its batch.
     """
 
     span_starts_s: Floats
@@ -32,6 +33,7 @@ class NetEnergies:
     errors_j: dict[str, Floats] = field(default_factory=dict)
     errors_w: dict[str, float] = field(default_factory=dict)
     other_work_j: Floats | None = None
+    is_cut: Mask | None = None
     warning: ResultWarning | None = None
     periodic: CumulativeEnergy | None = None  # the hum and ticks that were fitted and taken off
 

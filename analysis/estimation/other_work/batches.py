@@ -1,0 +1,79 @@
+"""Finds windows that come in batches, within which the power does not return to idle."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from joulebyte.analysis.estimation.train import UNCOUNTED, Train
+from joulebyte.core.columns import Floats, Indices, Mask
+
+# All tuned.
+_FEWEST_WINDOWS, _LEAST_READINGS = 4, 8  # in all; and in a window, for it to be split off
+_LONGER = 3  # times the longest pause within a batch, that the shortest between two lasts
+_QUIET = (0.5, 0.7)  # the part of a long pause that neither a lead nor a tail can claim
+_MATERIAL, _SIGMAS = 0.02, 4  # by which short pauses stand out: of the load, and of the noise
+
+
+@dataclass(frozen=True)
+class Batches:
+    """The `train` has one interval for each batch, and `owners` the batch of each of `windows`."""
+
+    windows: Train
+    train: Train
+    owners: Indices
+
+
+def find_batches(train: Train) -> Batches | None:
+    """Return the batches, if the pauses are of two lengths and the short ones show no idle."""
+    length_s, pauses_s = train.cycle_s - train.pause_s, train.pauses_s[1:-1]
+    if len(train) < _FEWEST_WINDOWS or length_s < _LEAST_READINGS * train.period_s:
+        return None
+    # A few short pauses among many make no batches.
+    ordered_s = np.sort(pauses_s).clip(train.period_s)[(len(pauses_s) - 1) // 3 :]
+    step = int(np.argmax(ratios := ordered_s[1:] / ordered_s[:-1]))
+    is_long = pauses_s > ordered_s[step]
+    if ratios[step] < _LONGER or not _need_longer_pauses(train, is_long):
+        return None
+    is_first = np.append(True, is_long)
+    firsts = np.flatnonzero(is_first)
+    # Square roots of distinct numbers seldom add up alike, so a sum stands for a batch's cases.
+    contents = np.add.reduceat(np.sqrt(train.groups + np.pi), firsts).round(6)
+    is_counted = np.logical_or.reduceat(train.is_counted, firsts)
+    if len(firsts) > 2:  # the recording may begin or end within a batch
+        is_counted[[0, -1]] &= train.pauses_s[[0, -1]] > ordered_s[step]
+    joined = replace(
+        train,
+        starts_s=train.starts_s[firsts],
+        ends_s=train.ends_s[np.append(is_long, True)],
+        groups=np.where(is_counted, np.unique(contents, return_inverse=True)[1], UNCOUNTED),
+        is_control=np.zeros(len(firsts), bool),
+        holds_all_work=True,
+    )
+    return Batches(train, joined, np.cumsum(is_first) - 1)
+
+
+def _need_longer_pauses(train: Train, is_long: Mask) -> bool:
+    """Return whether the short pauses end above idle, or what follows a batch outlasts them."""
+    cumulative, pauses_s, ends_s = train.cumulative, train.pauses_s[1:-1], train.ends_s[:-1]
+    is_known = ~cumulative.touches_gap(ends_s, ends_s + pauses_s)
+    is_short = is_known & ~is_long & train.is_counted[1:] & train.is_counted[:-1]
+    is_long = is_known & is_long
+    if not is_long.any() or is_short.sum() < 2:
+        return False
+    quiet_w = cumulative.power(*(ends_s + share * pauses_s for share in _QUIET))[is_long]
+    idle_w = np.interp(ends_s, (ends_s + pauses_s / 2)[is_long], quiet_w)
+    loads_w = cumulative.power(train.starts_s, train.ends_s)[:-1] - idle_w
+    least_w = _MATERIAL * abs(loads_w[train.is_counted[:-1]].mean())
+
+    def stands_out(lows_s: Floats, highs_s: Floats, chosen: Mask) -> bool:
+        above_w = (cumulative.power(lows_s, highs_s) - idle_w)[chosen]
+        if len(above_w) < 2:
+            return False
+        noise_w = np.sqrt(above_w.var(ddof=1) / len(above_w) + quiet_w.var() / len(quiet_w))
+        return bool(np.median(above_w) > max(least_w, _SIGMAS * noise_w))
+
+    short_s = np.median(pauses_s[is_short])
+    reach_s = np.minimum(short_s + train.cycle_s - train.pause_s, _QUIET[0] * pauses_s)
+    return stands_out(ends_s + pauses_s / 2, ends_s + pauses_s, is_short) or stands_out(
+        ends_s + short_s, ends_s + reach_s, is_long & train.is_counted[:-1] & (reach_s > short_s)
+    )

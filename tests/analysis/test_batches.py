@@ -1,0 +1,81 @@
+"""Several marked calls in each wake-up, with pauses between them that never reach idle."""
+
+import numpy as np
+import pytest
+from random_batches import random_batches
+from random_benches import judged, scores
+from rigs import IDLE_A, LOAD_A, VOLTS, codes, pulses, rig_of, spaced
+
+from joulebyte.core.window import ListedWindow
+
+LENGTH_S, PAUSE_S, AWAKE = 4e-4, 1.5e-4, 0.5
+
+
+def batches(count=6, calls=4, awake=AWAKE, tau_s=3e-5):
+    firsts, _ = spaced(count, calls * (LENGTH_S + PAUSE_S), 8e-3)
+    starts = np.add.outer(firsts, (LENGTH_S + PAUSE_S) * np.arange(calls))
+    ends = starts + LENGTH_S
+    made = rig_of(starts.ravel(), ends.ravel(), ends.max() + 1e-2, 1e5, tau_s)
+    between = pulses(made.times, ends[:, :-1].ravel(), starts[:, 1:].ravel(), tau_s)
+    return made.but(current=made.current + awake * LOAD_A * between)
+
+
+def assert_right(figure, truth):
+    assert figure.low <= truth <= figure.high
+    assert figure.value == pytest.approx(truth, rel=0.02)
+
+
+def test_idle_is_the_sleep_and_the_time_awake_between_calls_is_other_work():
+    made = batches()
+    (row,) = made.analyze().rows
+    assert_right(row.net_energy_j, made.net_j)
+    assert row.idle_power_w.value == pytest.approx(VOLTS * IDLE_A, rel=0.01)
+    awake_j = VOLTS * AWAKE * LOAD_A * PAUSE_S * 3 / 4
+    assert row.other_work_j.value == pytest.approx(awake_j, rel=0.1)
+
+
+def test_a_tail_that_outlasts_the_short_pauses_is_no_other_work():
+    made = batches(awake=0, tau_s=2e-4)
+    (row,) = made.analyze().rows
+    assert_right(row.net_energy_j, made.net_j)
+    assert row.other_work_j is None
+
+
+def test_batches_that_the_recording_cuts_are_left_out_whole():
+    made = batches()
+    first, stop = np.searchsorted(made.times, made.starts[[1, -2]] + LENGTH_S / 2)
+    result = made.cut(first, stop).analyze()
+    assert_right(result.rows[0].net_energy_j, made.net_j)
+    assert result.rows[0].windows == 16 and "partial-window" in codes(result)
+
+
+def test_so_is_a_batch_with_a_gap():
+    made = batches()
+    made.current[pulses(made.times, made.ends[5] + 3e-5, made.ends[5] + 9e-5) > 0] = np.nan
+    result = made.analyze()
+    assert_right(result.rows[0].net_energy_j, made.net_j)
+    assert result.rows[0].windows == 20 and "gap" in codes(result)
+
+
+@pytest.mark.full
+def test_calls_in_a_batch_may_have_phases():
+    made = batches()
+    halves = map(ListedWindow, made.starts + LENGTH_S / 4, made.ends - LENGTH_S / 4, ["core"] * 24)
+    calls = map(ListedWindow, made.starts, made.ends, ["call"] * 24)
+    result = made.but(marker=None).analyze([*calls, *halves])
+    assert_right(result.row("call").net_energy_j, made.net_j)
+    assert_right(result.row("core").net_energy_j, made.net_j / 2)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(("count", "calls"), [(2, 30), (3, 1500), (1200, 4)])
+def test_batches_may_be_few_or_many(count, calls):
+    made = batches(count, calls)
+    assert_right(made.analyze().rows[0].net_energy_j, made.net_j)
+
+
+@pytest.mark.full
+def test_intervals_hold_on_random_batches():
+    found = [judged(random_batches(seed)) for seed in range(5000, 5036)]
+    _, coverage, _, half_width = scores(found)
+    assert coverage >= 0.85 and half_width < 0.02
