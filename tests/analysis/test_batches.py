@@ -41,6 +41,16 @@ def test_a_tail_that_outlasts_the_short_pauses_is_no_other_work():
     assert row.other_work_j is None
 
 
+def test_a_few_calls_may_be_repeated_at_once():
+    firsts, _ = spaced(16, 2 * LENGTH_S, 6e-3)
+    again = firsts[[2, 7, 8, 13]] + LENGTH_S + PAUSE_S
+    starts = np.sort(np.append(firsts, again))
+    made = rig_of(starts, starts + LENGTH_S, starts[-1] + 8e-3, 1e5, 3e-5)
+    between = AWAKE * LOAD_A * pulses(made.times, again - PAUSE_S, again, 3e-5)
+    (row,) = made.but(current=made.current + between).analyze().rows
+    assert_right(row.net_energy_j, made.net_j)
+
+
 def test_batches_that_the_recording_cuts_are_left_out_whole():
     made = batches()
     first, stop = np.searchsorted(made.times, made.starts[[1, -2]] + LENGTH_S / 2)

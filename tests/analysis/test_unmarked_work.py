@@ -39,6 +39,18 @@ def test_on_a_host_work_that_fills_the_pauses_leaves_a_sharp_figure():
     assert np.median([error + half_width for *_, error, half_width in found]) < 0.03
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_work_in_some_pauses_does_not_cost_the_windows_their_long_tail(seed):
+    random = np.random.default_rng(seed)
+    tau_s, (starts, ends) = random.uniform(2e-4, 5e-4), spaced(24, 1e-3, 8e-3, seed)
+    made = rig_of(starts + 1e-2, ends + 1e-2, ends[-1] + 3e-2, 1e5, tau_s, seed=seed)
+    firsts = made.ends[: -1 : random.integers(2, 5)] + random.uniform(3.5e-3, 5e-3)
+    sensor = LOAD_A * pulses(made.times, firsts, firsts + 1e-3, tau_s)
+    figure = made.but(current=made.current + sensor).analyze().rows[0].net_energy_j
+    assert figure.low <= made.net_j <= figure.high
+    assert figure.value == pytest.approx(made.net_j, rel=0.05)
+
+
 def switched(level_a, rest_s):
     """Windows above a level, which lasts from `rest_s` before them until as long after."""
     starts, ends = (0.02 + rest_s + edges for edges in spaced(12, 1e-3, 3e-3))

@@ -1,6 +1,7 @@
 """Finds windows that come in batches, within which the power does not return to idle."""
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from joulebyte.core.columns import Floats, Indices, Mask
 # All tuned.
 _FEWEST_WINDOWS, _LEAST_READINGS = 4, 8  # in all; and in a window, for it to be split off
 _LONGER = 3  # times the longest pause within a batch, that the shortest between two lasts
+_FEWEST_SHORT = 0.02  # of the pauses: fewer hardly move a mean
 _QUIET = (0.5, 0.7)  # the part of a long pause that neither a lead nor a tail can claim
 _MATERIAL, _SIGMAS = 0.02, 4  # by which short pauses stand out: of the load, and of the noise
 
@@ -24,23 +26,28 @@ class Batches:
 
 
 def find_batches(train: Train) -> Batches | None:
-    """Return the batches, if the pauses are of two lengths and the short ones show no idle."""
-    length_s, pauses_s = train.cycle_s - train.pause_s, train.pauses_s[1:-1]
+    """Return the batches, if the pauses have distinct lengths and the short ones show no idle."""
+    length_s = train.cycle_s - train.pause_s
     if len(train) < _FEWEST_WINDOWS or length_s < _LEAST_READINGS * train.period_s:
         return None
-    # A few short pauses among many make no batches.
-    ordered_s = np.sort(pauses_s).clip(train.period_s)[(len(pauses_s) - 1) // 3 :]
-    step = int(np.argmax(ratios := ordered_s[1:] / ordered_s[:-1]))
-    is_long = pauses_s > ordered_s[step]
-    if ratios[step] < _LONGER or not _need_longer_pauses(train, is_long):
-        return None
+    pauses_s = train.pauses_s[1:-1].clip(train.period_s)
+    ordered_s = np.sort(pauses_s)
+    limits_s = np.append(0, ordered_s[:-1][ordered_s[1:] >= _LONGER * ordered_s[:-1]])
+    for shortest_s, longest_s in reversed(list(pairwise(limits_s))):
+        is_long = pauses_s > longest_s
+        if _show_no_idle(train, ~is_long & (pauses_s > shortest_s), is_long):
+            return _joined(train, is_long)
+    return None
+
+
+def _joined(train: Train, is_long: Mask) -> Batches:
     is_first = np.append(True, is_long)
     firsts = np.flatnonzero(is_first)
     # Square roots of distinct numbers seldom add up alike, so a sum stands for a batch's cases.
     contents = np.add.reduceat(np.sqrt(train.groups + np.pi), firsts).round(6)
     is_counted = np.logical_or.reduceat(train.is_counted, firsts)
     if len(firsts) > 2:  # the recording may begin or end within a batch
-        is_counted[[0, -1]] &= train.pauses_s[[0, -1]] > ordered_s[step]
+        is_counted[[0, -1]] &= train.pauses_s[[0, -1]] > train.pauses_s[1:-1][~is_long].max()
     joined = replace(
         train,
         starts_s=train.starts_s[firsts],
@@ -52,13 +59,13 @@ def find_batches(train: Train) -> Batches | None:
     return Batches(train, joined, np.cumsum(is_first) - 1)
 
 
-def _need_longer_pauses(train: Train, is_long: Mask) -> bool:
+def _show_no_idle(train: Train, is_short: Mask, is_long: Mask) -> bool:
     """Return whether the short pauses end above idle, or what follows a batch outlasts them."""
     cumulative, pauses_s, ends_s = train.cumulative, train.pauses_s[1:-1], train.ends_s[:-1]
     is_known = ~cumulative.touches_gap(ends_s, ends_s + pauses_s)
-    is_short = is_known & ~is_long & train.is_counted[1:] & train.is_counted[:-1]
+    is_short = is_known & is_short & train.is_counted[1:] & train.is_counted[:-1]
     is_long = is_known & is_long
-    if not is_long.any() or is_short.sum() < 2:
+    if not is_long.any() or is_short.sum() < max(2, _FEWEST_SHORT * len(train)):
         return False
     quiet_w = cumulative.power(*(ends_s + share * pauses_s for share in _QUIET))[is_long]
     idle_w = np.interp(ends_s, (ends_s + pauses_s / 2)[is_long], quiet_w)

@@ -194,6 +194,26 @@ def _held_back(rests: OuterRests) -> tuple[Floats, Floats]:
     steps_w = settled_w - before_w
     is_clear = abs(steps_w) > max(abs(steps_w).max() / 2, 2 * rests.band_w)
     delay_s = np.median(late_j[is_clear] / steps_w[is_clear]) if is_clear.any() else 0.0
+    # A lag that outlasts a block shows in both edges, unlike the load's steps or other work.
+    delay_s = max(delay_s, min(_time_constant(rests, one_s) for one_s in edges_s))
     held_j = delay_s * (before_w[1] - before_w[0])
     blurred_j = _EDGE_READINGS * train.period_s * np.abs(steps_w).sum(axis=0)
     return held_j, np.hypot(_LAG_ERROR * held_j, blurred_j)
+
+
+def _time_constant(rests: OuterRests, edges_s: Floats) -> float:
+    """Return the lag with which the usual power approaches a level after some edges.
+
+    Behind a lag τ, the energy since an edge is level · time - τ · (power - power at the edge).
+    """
+    train = rests.train
+    reach_s = min(train.cycle_s - train.pause_s, train.pause_s / 2)
+    if (count := min(int(reach_s / train.period_s), _PARTS)) < _PARTS / 2:
+        return 0.0
+    lags_s = np.linspace(0, reach_s, count + 1)
+    times_s = edges_s[train.is_work][:DENSE_WINDOWS, None] + np.append(-lags_s[1] / 2, lags_s)
+    before_w, *after_w = np.median(rests.above(times_s[:, :-1], times_s[:, 1:]), axis=0)
+    power_w = np.array(after_w)
+    energy_j = (np.cumsum(power_w) - power_w / 2) * lags_s[1]
+    design = np.column_stack([lags_s[1:] - lags_s[1] / 2, before_w - power_w])
+    return float(np.clip(np.linalg.lstsq(design, energy_j)[0][1], 0, reach_s))
