@@ -51,6 +51,13 @@ def test_a_few_calls_may_be_repeated_at_once():
     assert_right(row.net_energy_j, made.net_j)
 
 
+def test_detected_calls_keep_the_tails_that_lie_between_them():
+    made = batches(count=10, calls=2, awake=0, tau_s=0)
+    averaged = IDLE_A + np.convolve(made.current - IDLE_A, np.full(16, 1 / 16))[: len(made.times)]
+    (row,) = made.but(current=averaged, marker=None).analyze(detect=True).rows
+    assert_right(row.net_energy_j, made.net_j)
+
+
 def test_batches_that_the_recording_cuts_are_left_out_whole():
     made = batches()
     first, stop = np.searchsorted(made.times, made.starts[[1, -2]] + LENGTH_S / 2)

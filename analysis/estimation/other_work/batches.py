@@ -27,6 +27,8 @@ class Batches:
 
 def find_batches(train: Train) -> Batches | None:
     """Return the batches, if the pauses have distinct lengths and the short ones show no idle."""
+    if train.holds_all_work:  # the edges of a detected burst are not those of its load
+        return None
     length_s = train.cycle_s - train.pause_s
     if len(train) < _FEWEST_WINDOWS or length_s < _LEAST_READINGS * train.period_s:
         return None
