@@ -80,7 +80,10 @@ def _cells_of_rests(train: Train, timer_s: Floats, tick_s: float, cells: int) ->
         is_rest = (edges_s[:-1] >= low_s) & (edges_s[1:] <= high_s)
         is_rest &= ~cumulative.touches_gap(edges_s[:-1], edges_s[1:])
         rows_j.append(np.where(is_rest, np.diff(cumulative.at(edges_s)), np.nan))
-    return np.concatenate(rows_j).reshape(-1, cells)
+    rests_j = np.concatenate(rows_j).reshape(-1, cells)
+    # One empty row keeps two stretches apart, and more would only take time.
+    is_known = ~np.isnan(rests_j).all(axis=1)
+    return rests_j[is_known | np.append(True, is_known[:-1])]
 
 
 def _above_flanks(rests_j: Floats, width: int) -> Floats:
