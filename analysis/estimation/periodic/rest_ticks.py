@@ -83,7 +83,7 @@ def _cells_of_rests(train: Train, timer_s: Floats, tick_s: float, cells: int) ->
     rests_j = np.concatenate(rows_j).reshape(-1, cells)
     # One empty row keeps two stretches apart, and more would only take time.
     is_known = ~np.isnan(rests_j).all(axis=1)
-    return rests_j[is_known | np.append(True, is_known[:-1])]
+    return np.compress(is_known | np.append(True, is_known[:-1]), rests_j, axis=0)
 
 
 def _above_flanks(rests_j: Floats, width: int) -> Floats:
