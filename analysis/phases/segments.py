@@ -78,11 +78,10 @@ class Segments:
 
 
 def _leaves(parents: Indices, firsts: Indices, stops: Indices) -> tuple[Indices, Indices]:
-    counts, size = stops - firsts, stops.max() + 1
-    marks = np.repeat(np.arange(len(counts)), counts)
-    segments = np.arange(len(marks)) - np.repeat(np.cumsum(counts) - stops, counts)
-    taken = (parents[marks] * size + segments)[parents[marks] != OUTERMOST]
-    is_leaf = ~np.isin(marks * size + segments, taken)
+    counts = stops - firsts
+    marks, offsets = np.repeat(np.arange(len(counts)), counts), np.cumsum(counts) - stops
+    segments, is_leaf = np.arange(len(marks)) - offsets[marks], np.ones(len(marks), bool)
+    is_leaf[(offsets[parents[marks]] + segments)[parents[marks] != OUTERMOST]] = False
     return marks[is_leaf], segments[is_leaf]
 
 
