@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from joulebyte.analysis.estimation.placebo import Placebos
 from joulebyte.analysis.signals.cumulative import CumulativeEnergy
 from joulebyte.core.columns import Floats, Mask
@@ -36,6 +38,13 @@ class NetEnergies:
     is_cut: Mask | None = None
     warning: ResultWarning | None = None
     periodic: CumulativeEnergy | None = None  # the hum and ticks that were fitted and taken off
+
+    @property
+    def tail_ends_s(self) -> Floats:
+        """The end of each span. A tail that outlasts the pause takes all of it."""
+        if "time_constant_s" not in self.provenance:
+            return self.span_ends_s
+        return np.append(self.span_starts_s[1:], self.span_ends_s[-1])
 
 
 class NoFigureError(Exception):

@@ -11,7 +11,7 @@ import numpy as np
 from joulebyte.analysis.estimation.energies import TWO_READINGS, NetEnergies
 from joulebyte.analysis.estimation.other_work.batches import Batches
 from joulebyte.analysis.estimation.placebo import Placebos
-from joulebyte.analysis.phases.cells import Observed
+from joulebyte.analysis.phases.cells import Observed, above_idle
 from joulebyte.analysis.phases.deconvolution import Split, deconvolve
 from joulebyte.analysis.phases.nesting import OUTERMOST, Marks, Nesting
 from joulebyte.analysis.phases.segments import BETWEEN, Segments
@@ -30,7 +30,7 @@ def split_batches(batches: Batches, whole: NetEnergies) -> NetEnergies | None:
     A batch whose span touches a gap is not split. Its windows get that span, and so are left out.
     """
     train, owners = batches.windows, batches.owners
-    spans_s = _spans(whole)
+    spans_s = np.array([whole.span_starts_s, whole.tail_ends_s])
     is_whole = batches.train.is_counted & ~train.cumulative.touches_gap(*spans_s)
     chosen, windows = np.flatnonzero(is_whole), np.flatnonzero(is_whole[owners])
     if not len(chosen):
@@ -77,14 +77,6 @@ def split_batches(batches: Batches, whole: NetEnergies) -> NetEnergies | None:
     )
 
 
-def _spans(whole: NetEnergies) -> Floats:
-    """Return the start and end of each batch's span. A slow tail takes all of the pause."""
-    starts_s, ends_s = whole.span_starts_s, whole.span_ends_s
-    if "time_constant_s" in whole.provenance:
-        ends_s = np.append(starts_s[1:], ends_s[-1])
-    return np.array([starts_s, ends_s])
-
-
 def _segments(
     batches: Batches, chosen: Indices, windows: Indices, groups: Indices, spans_s: Floats
 ) -> Segments:
@@ -104,12 +96,7 @@ def _segments(
 def _observed(batches: Batches, whole: NetEnergies, chosen: Indices) -> Observed:
     cumulative = batches.windows.cumulative
     idle_w, starts_s = whole.idle_w[chosen], batches.train.starts_s[chosen]
-
-    def excess(numbers: Indices, times_s: Floats) -> Floats:
-        background_j = idle_w[numbers] * (times_s - starts_s[numbers])
-        if whole.periodic:
-            background_j += whole.periodic.at(times_s)
-        return cumulative.at(times_s) - background_j
+    excess = above_idle(cumulative, starts_s, idle_w, whole.periodic)
 
     def is_clipped(starts_s: Floats, _: Floats) -> Mask:
         return np.zeros(len(starts_s), bool)  # a row that is clipped becomes a bound later
@@ -123,9 +110,8 @@ def _edge_errors(split: Split, segments: Segments, own: Indices, groups: Indices
     for group in np.unique(groups):
         members = own[groups == group]
         counts = np.bincount(segments.kinds[members], minlength=segments.kind_count) / len(members)
-        variance = split.model_variance(counts) + counts @ split.noise_j2 @ counts
         misfit_j = _MISFIT * split.energy_j[members].mean()
-        errors_j[groups == group] = np.sqrt(variance + misfit_j**2)
+        errors_j[groups == group] = np.sqrt(split.variance(counts) + misfit_j**2)
     is_fitted = np.isin(groups, groups[np.isin(own, segments.fitted)])
     return np.where(is_fitted, errors_j, errors_j.max())
 

@@ -8,6 +8,7 @@ from scipy.sparse import csr_array
 
 from joulebyte.analysis.phases.segments import AFTER, BEFORE, BETWEEN, Segments
 from joulebyte.analysis.phases.steps import Response, Steps
+from joulebyte.analysis.signals.cumulative import CumulativeEnergy
 from joulebyte.core.columns import Floats, Indices, Mask
 
 # Tuned: the cells within a response's reach, and the ratio of those nearer to the edge.
@@ -24,6 +25,23 @@ class Observed:
     period_s: float
     has_other_work: bool
     is_clipped: Callable[[Floats, Floats], Mask]  # whether the meter saturated between two times
+
+
+def above_idle(
+    cumulative: CumulativeEnergy,
+    starts_s: Floats,
+    idle_w: Floats,
+    periodic: CumulativeEnergy | None,
+) -> Callable[[Indices, Floats], Floats]:
+    """Return `Observed.excess` for windows that start at `starts_s`, each with its own idle."""
+
+    def excess(windows: Indices, times_s: Floats) -> Floats:
+        background_j = idle_w[windows] * (times_s - starts_s[windows])
+        if periodic:
+            background_j += periodic.at(times_s)
+        return cumulative.at(times_s) - background_j
+
+    return excess
 
 
 class Cells:

@@ -58,6 +58,10 @@ class Split:
         furthest_j = np.abs(self.others_j @ counts).max()
         return float(counts @ self.misfit_j2 @ counts + (TWO_READINGS * furthest_j) ** 2)
 
+    def variance(self, counts: Floats) -> float:
+        """Return `model_variance`, with the noise that enters through the model."""
+        return float(self.model_variance(counts) + counts @ self.noise_j2 @ counts)
+
 
 def deconvolve(segments: Segments, observed: Observed) -> Split | None:
     """Return the segments' energies, or None if the meter is too slow to show any of them."""

@@ -9,7 +9,7 @@ import numpy as np
 from joulebyte.analysis.estimation.energies import TWO_READINGS
 from joulebyte.analysis.estimation.per_call import PerCall
 from joulebyte.analysis.estimation.uncertainty import WindowMeasurements
-from joulebyte.analysis.phases.cells import Observed
+from joulebyte.analysis.phases.cells import Observed, above_idle
 from joulebyte.analysis.phases.deconvolution import Split, deconvolve
 from joulebyte.analysis.phases.nesting import Nesting
 from joulebyte.analysis.phases.rows import PhaseRows
@@ -103,9 +103,7 @@ def _spanning_split(
     counts = np.bincount(segments.kinds[is_inside], minlength=segments.kind_count).astype(float)
     whole_j = net.energy_j[fit.case.windows].sum()
     apart_j = abs(split.energy_j[is_inside].sum() - whole_j)
-    unsure_j = NORMAL_95 * math.sqrt(
-        split.model_variance(counts) + counts @ split.noise_j2 @ counts
-    )
+    unsure_j = NORMAL_95 * math.sqrt(split.variance(counts))
     # Beside other work the window's own figure rests on a shape, which the split does not.
     if net.other_work_j is None and apart_j <= max(unsure_j, _WAKING * abs(whole_j)):
         return row
@@ -155,17 +153,14 @@ def _family(
 
 
 def _spans(measurements: WindowMeasurements) -> Floats:
-    """Return the start and end of each span. A tail that outlasts the pause takes all of it.
+    """Return the start and end of each span, with all of its tail.
 
     Other work may begin before a window's lead, and show only later, behind a slow response.
     """
     net, found = measurements.net, measurements.marking.stretches
     if net is None:
         return np.array([found.starts_s, found.ends_s])
-    ends_s = net.span_ends_s
-    if "time_constant_s" in net.provenance:
-        ends_s = np.append(net.span_starts_s[1:], ends_s[-1])
-    starts_s = net.span_starts_s
+    starts_s, ends_s = net.span_starts_s, net.tail_ends_s
     if net.other_work_j is not None:
         earliest_s = np.append(measurements.marking.integration.cumulative.start_s, ends_s[:-1])
         wanted_s = found.starts_s - _LEAD * np.median(measurements.durations_s)
@@ -179,12 +174,7 @@ def _observed(
     cumulative = integration.cumulative
     net, idle_w = measurements.net, measurements.local_idle_w[fit.case.windows]
     starts_s = measurements.marking.stretches.starts_s[fit.case.windows]
-
-    def excess(windows: Indices, times_s: Floats) -> Floats:
-        background_j = idle_w[windows] * (times_s - starts_s[windows])
-        if net and net.periodic:
-            background_j += net.periodic.at(times_s)
-        return cumulative.at(times_s) - background_j
+    excess = above_idle(cumulative, starts_s, idle_w, net.periodic if net else None)
 
     def is_clipped(starts_s: Floats, ends_s: Floats) -> Mask:
         if not (row.energy_j and row.energy_j.open_side):

@@ -21,14 +21,14 @@ WITHIN = ("sleeps between calls", "awake between calls", "awake around them too"
 LABELS = {"one label": ["a"], "two labels": ["a", "b"], "controls": ["a", "control"]}
 
 
-def random_batches(seed, batches=(4, 30), calls=(2, 12)):
+def random_batches(seed):
     """Draw batches of calls, whose response may outlast the pauses within a batch.
 
     Lengths are in samples, and currents in units of the load. The truth is above the sleep.
     """
     random, response, background = np.random.default_rng([seed, 23]).spawn(3)
     within, naming = WITHIN[seed % 3], random.choice(list(LABELS), p=[0.5, 0.35, 0.15])
-    sizes = np.full(int(log_uniform(random, *batches)), int(log_uniform(random, *calls)))
+    sizes = np.full(int(log_uniform(random, 4, 30)), int(log_uniform(random, 2, 12)))
     if random.random() < 0.25:
         sizes += random.integers(0, 3, len(sizes))
     names, firsts = np.resize(LABELS[naming], sizes.sum()), np.cumsum(sizes) - sizes
