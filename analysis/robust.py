@@ -4,6 +4,8 @@ import numpy as np
 
 from joulebyte.core.columns import Floats
 
+MEDIAN_VARIANCE = np.pi / 2  # derived: that of a median of normal noise, over that of its mean
+
 
 def deviation(residuals: Floats) -> float:
     """Return the standard deviation of normal noise with the same median size."""

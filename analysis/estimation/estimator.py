@@ -1,6 +1,7 @@
 """Estimates each window's energy above idle. docs/method.md explains the method."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -12,6 +13,7 @@ from joulebyte.analysis.estimation.energies import NetEnergies, NoFigureError
 from joulebyte.analysis.estimation.lone_window.bent_idle import with_bent_idle
 from joulebyte.analysis.estimation.lone_window.burst import without_burst
 from joulebyte.analysis.estimation.other_work.detection import find_other_work
+from joulebyte.analysis.estimation.other_work.far_bursts import spanning, without_far_bursts
 from joulebyte.analysis.estimation.other_work.margins import OtherWork
 from joulebyte.analysis.estimation.other_work.neighbours import (
     passes_for_other_work,
@@ -92,6 +94,9 @@ def _estimate(
     net = _from_spans(train, settle_s, idle_w, exact_at)
     if not (net and is_dense and settle_s is None):
         return net
+    if not train.holds_all_work and (quiet := without_far_bursts(train, net)):
+        with suppress(NoFigureError):
+            net = spanning(net, _from_spans(quiet, None, idle_w, exact_at) or net)
     hidden = find_hidden_tail(train, net)
     if wake_ups := find_wake_ups(train, net, hidden):
         whole = _from_spans(replace(wake_ups.train, holds_all_work=True), None, idle_w, exact_at)

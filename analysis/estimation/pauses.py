@@ -4,7 +4,8 @@ import numpy as np
 
 from joulebyte.analysis.estimation.background import IdleFit
 from joulebyte.analysis.estimation.train import Train
-from joulebyte.analysis.robust import deviation
+from joulebyte.analysis.robust import MEDIAN_VARIANCE, deviation
+from joulebyte.core.columns import Floats
 
 # All tuned.
 LONGEST_LEAD = 0.35  # of the pause
@@ -152,10 +153,22 @@ def without_far_work(train: Train) -> Train:
         is_bursty = variances.sum() * usable.sum() > means_w @ means_w / 2
         is_clear = variances.max() * usable.sum() > _STEADIER * np.mean(after_w[usable] ** 2)
         if is_bursty and is_clear and means_w.sum() > 3 * np.sqrt(variances.sum()):
+            if _shows_in_first_rest(train, clear_s, before_w[usable][0], means_w):
+                return train
             lows_s = np.append(cumulative.start_s, ends_s + clear_s)
             highs_s = np.append(starts_s - clear_s, cumulative.end_s)
             return train.on(cumulative.blanked(lows_s[lows_s < highs_s], highs_s[lows_s < highs_s]))
     return train
+
+
+def _shows_in_first_rest(train: Train, clear_s: float, idle_w: float, pauses_w: Floats) -> bool:
+    """Return whether the rest before the windows draws as much above `idle_w` as the pauses do."""
+    high_s = train.starts_s[0] - clear_s
+    low_s = max(high_s - 2 * train.cycle_s, train.cumulative.start_s)
+    if high_s - low_s < train.pause_s / 2 or train.cumulative.touches_gap(low_s, high_s):
+        return False
+    usual_w = pauses_w.sum() * clear_s / train.cycle_s
+    return bool(usual_w / 2 < train.cumulative.power(low_s, high_s) - idle_w < 3 * usual_w)
 
 
 def without_locked_work(train: Train) -> Train:
@@ -179,7 +192,7 @@ def without_locked_work(train: Train) -> Train:
     is_ahead = ahead_w[:, 2 : 2 - late].var(axis=0).sum() < after_w[:, late:].var(axis=0).sum()
     usual_w = np.median(blocks_w := ahead_w if is_ahead else after_w, axis=0)
     load_w = np.median(cumulative.power(starts_s, ends_s) - levels_w[:, 0])
-    noise_w = 1.25 * deviation(blocks_w - usual_w) / np.sqrt(len(ends_s))  # that of a median
+    noise_w = deviation(blocks_w - usual_w) * np.sqrt(MEDIAN_VARIANCE / len(ends_s))
     peak_w = usual_w[_LOCKED_BLOCKS // 4 :].max()
     (burst,) = np.nonzero(abs(usual_w[2:]) > peak_w / 4)
     # A meter's delay would leave the windows empty, and hum and ticks come more than once.

@@ -10,6 +10,7 @@ import numpy as np
 
 from joulebyte.analysis.estimation.per_call import NOISY
 from joulebyte.analysis.estimation.uncertainty import WindowMeasurements
+from joulebyte.analysis.signals.compression import is_compressed
 from joulebyte.analysis.windows.intervals import gap_bounds
 from joulebyte.core.columns import Indices
 from joulebyte.core.estimate import NORMAL_95, Estimate
@@ -131,18 +132,24 @@ def _with_clipping(
 ) -> Row:
     """Return the row with lower bounds, if the meter saturated in any of its windows."""
     peaks, net, integration = measurements.peaks, measurements.net, measurements.marking.integration
+    found = measurements.marking.stretches
     if net:  # all that is counted may saturate, and not only where the window's peak is read
-        found = measurements.marking.stretches
         edges_s, spans_s = (found.starts_s, found.ends_s), (net.span_starts_s, net.span_ends_s)
         counted_s = spans_s if net.other_work_j is None else edges_s
         peaks = np.fmax(peaks, integration.peaks_between(*counted_s))
     top = integration.clipped_peak
     if is_reported:
         top = min(top, _AT_THE_PEAK * np.fmax.reduce(peaks))
-    if not (count := int(np.count_nonzero(peaks[windows] >= top))):
+    if count := int(np.count_nonzero(peaks[windows] >= top)):
+        cause = f"The meter saturates in {format_count(count, 'window')}"
+    elif net and is_compressed(
+        measurements.load.signal,
+        *(at[windows] for at in (found.starts_s, found.ends_s, net.span_starts_s)),
+    ):
+        cause = "The noise shrinks in the windows, as it does where a meter nears its limit"
+    else:
         return row
-    cause = f"The meter saturates in {format_count(count, 'window')}: the energy is a lower bound."
-    return _as_lower_bound(row, WarningCode.CLIPPING.warn(cause))
+    return _as_lower_bound(row, WarningCode.CLIPPING.warn(f"{cause}: the energy is a lower bound."))
 
 
 def _as_lower_bound(row: Row, warning: ResultWarning) -> Row:

@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from joulebyte.analysis.estimation.train import UNCOUNTED, Train
+from joulebyte.analysis.robust import deviation
 from joulebyte.core.columns import Floats, Indices, Mask
 
 # All tuned.
@@ -13,6 +14,7 @@ _FEWEST_WINDOWS, _LEAST_READINGS = 4, 8  # in all; and in a window, for it to be
 _LONGER = 3  # times the longest pause within a batch, that the shortest between two lasts
 _FEWEST_SHORT = 0.02  # of the pauses: fewer hardly move a mean
 _QUIET = (0.5, 0.7)  # the part of a long pause that neither a lead nor a tail can claim
+_FEW_LONG, _BLOCKS, _STEPS = 2, 24, 3  # long pauses; blocks in each; steps that lead to sleep
 _MATERIAL, _SIGMAS = 0.02, 4  # by which short pauses stand out: of the load, and of the noise
 
 
@@ -61,6 +63,18 @@ def _joined(train: Train, is_long: Mask) -> Batches:
     return Batches(train, joined, np.cumsum(is_first) - 1)
 
 
+def _largest_step(train: Train, is_long: Mask) -> float:
+    """Return the largest step in the long pauses or into the pauses beside them, less the usual."""
+    before = np.flatnonzero(is_long)  # the window before each
+    times_s = np.linspace(train.ends_s[before], train.starts_s[before + 1], _BLOCKS + 1)
+    lows_s, highs_s = train.starts_s - train.pauses_s[:-1] / 2, train.starts_s
+    beside_w = train.cumulative.power(lows_s, highs_s)
+    levels_w = train.cumulative.power(times_s[:-1], times_s[1:])
+    levels_w = np.vstack([beside_w[before], levels_w, beside_w.take(before + 2, mode="clip")])
+    steps_w = np.diff(levels_w, axis=0)
+    return float(np.abs(steps_w).max() - 2 * deviation(steps_w))
+
+
 def _show_no_idle(train: Train, is_short: Mask, is_long: Mask) -> bool:
     """Return whether the short pauses end above idle, or what follows a batch outlasts them."""
     cumulative, pauses_s, ends_s = train.cumulative, train.pauses_s[1:-1], train.ends_s[:-1]
@@ -79,9 +93,11 @@ def _show_no_idle(train: Train, is_short: Mask, is_long: Mask) -> bool:
         if len(above_w) < 2:
             return False
         noise_w = np.sqrt(above_w.var(ddof=1) / len(above_w) + quiet_w.var() / len(quiet_w))
-        return bool(np.median(above_w) > max(least_w, _SIGMAS * noise_w))
+        return bool(max(least_w, _SIGMAS * noise_w) < np.median(above_w) < most_w)
 
     short_s = np.median(pauses_s[is_short])
+    # So few long pauses may lie in a dip of drift, which unlike sleep is reached by degrees.
+    most_w = _STEPS * _largest_step(train, is_long) if len(quiet_w) <= _FEW_LONG else np.inf
     reach_s = np.minimum(short_s + train.cycle_s - train.pause_s, _QUIET[0] * pauses_s)
     return stands_out(ends_s + pauses_s / 2, ends_s + pauses_s, is_short) or stands_out(
         ends_s + short_s, ends_s + reach_s, is_long & train.is_counted[:-1] & (reach_s > short_s)

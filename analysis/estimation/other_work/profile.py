@@ -9,12 +9,11 @@ from joulebyte.analysis.estimation.background import IdleFit
 from joulebyte.analysis.estimation.other_work.mean_window import usual_energies
 from joulebyte.analysis.estimation.placebo import Residual
 from joulebyte.analysis.estimation.spans import ladder
-from joulebyte.analysis.robust import deviation
+from joulebyte.analysis.robust import MEDIAN_VARIANCE, deviation
 from joulebyte.core.columns import Floats, Mask
 
 Average = Callable[..., Floats]
 
-_MEDIAN_VARIANCE = np.pi / 2  # derived: that of a median of normal noise, over that of its mean
 # All tuned.
 SIGMAS, FEWEST_ALIKE = 4.5, 4
 _MOST_WINDOWS, _POINTS = 64, 2048
@@ -85,7 +84,7 @@ class Profile:
         if is_robust:
             spread_w = deviation(ours_w - power_w)
             scatter = (
-                _MEDIAN_VARIANCE * spread_w**2 * float(signs @ signs) / max(len(ours_w) - 2, 0.1)
+                MEDIAN_VARIANCE * spread_w**2 * float(signs @ signs) / max(len(ours_w) - 2, 0.1)
             )
         else:
             scatter = float(self._fit.train.scatter(each_w @ signs, self._windows)[0])

@@ -83,6 +83,7 @@ def _columns(cells: Cells, drives: Floats, time_constant_s: float) -> Floats:
 
 class _Sighting(NamedTuple):
     regression: Regression
+    spline_size: int
     sigmas: float
 
 
@@ -136,7 +137,7 @@ def _find(
         # A later start is less mixed with the faster response, so it is kept if it is clear.
         if first_s < earliest_s or most > CLEAR or not cells.are_enough(first_s):
             continue
-        fits = (regression := Regression(cells, noise, first_s)).fit(designs, cells.spline_size)
+        size, fits = (regression := Regression(cells, noise, first_s)).fit_with_drift(designs)
         best = int(np.argmin(fits.squares))
         variance = fits.variances[best, 0] * (excess := max(fits.excess, fits.misfit))
         sigmas = fits.amplitudes[best, 0] / np.sqrt(variance + 1e-300)
@@ -149,7 +150,7 @@ def _find(
         is_there &= abs(sigmas) > CERTAIN or variance <= least_variances[best]
         least_variances = np.minimum(least_variances, fits.variances[:, 0] * excess)
         if is_there and best >= 2 and abs(sigmas) > most:
-            found = _Sighting(regression, most := abs(sigmas))
+            found = _Sighting(regression, size, most := abs(sigmas))
     return found
 
 
@@ -162,11 +163,11 @@ def _mean_and_contrasts(train: Train) -> Floats:
     return np.vstack([common_s, contrasts_s - shares[:, None] * common_s])
 
 
-def _fit(train: Train, regression: Regression, sigmas: float) -> SlowTail:
+def _fit(train: Train, regression: Regression, size: int, sigmas: float) -> SlowTail:
     """Fit an amplitude for each kind of window. Its error spans all fits that are plausible."""
     kinds, lengths_s = _kinds(train), np.maximum(train.lengths_s, train.period_s)
     cells = regression.cells
-    fitted, size = len(cells.train), cells.spline_size
+    fitted = len(cells.train)
     present = np.unique(kinds[:fitted])
     kinds, count = np.minimum(np.searchsorted(present, kinds), len(present) - 1), len(present)
     drives = ((kinds == np.arange(count)[:, None]) * lengths_s)[:, :fitted]

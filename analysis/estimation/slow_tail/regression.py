@@ -8,6 +8,8 @@ from joulebyte.analysis.estimation.slow_tail.cells import Cells
 from joulebyte.analysis.estimation.slow_tail.whitening import Autoregression, Filler
 from joulebyte.core.columns import Floats
 
+_UNFITTED = 2.5  # tuned: in variances of the noise, what a spline that is too stiff leaves
+
 
 class Fits(NamedTuple):
     """The χ², amplitudes and variances of each design, and how well the best one fits.
@@ -55,6 +57,15 @@ class Regression:
             self._misfit(lefts[best]),
             level,
         )
+
+    def fit_with_drift(self, designs: list[Floats]) -> tuple[int, Fits]:
+        """Return the size of a spline that follows the drift of idle, and the fits with it."""
+        fits = self.fit(designs, size := self.cells.spline_size)
+        while fits.level > _UNFITTED and (larger := 3 * size // 2) <= len(self.cells.train):
+            if (closer := self.fit(designs, larger)).level > fits.level / 2:
+                break
+            size, fits = larger, closer
+        return size, fits
 
     def _scatter(self, tail: Floats, left: Floats, size: int) -> float:
         """Return how much the windows disagree on the tail, in variances (a sandwich estimate)."""
