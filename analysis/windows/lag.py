@@ -14,9 +14,9 @@ _WINDOWS_TRIED, _LAGS_TRIED, _MOST_LAGS = 64, 256, 2048
 _STEP_SHARE = 1 / 4  # of the window: the stretch on each side of an edge that shows a step
 _SIGMAS = 5
 _LONGEST_DELAY = 0.5  # of the pause: power that comes later than this is no tail
-_NEAR_CYCLES = 0.75  # within which a lag is sought first
 _PARTS = 16  # of a cycle, the lowest of which is idle
-_LEAST_LEVEL, _LEAST_STEP = 0.15, 0.01  # of the work beside a window, that show its own
+_LEVEL = 0.15  # by which the parts of a level may differ
+_LEAST_LEVEL, _LEAST_STEP = 0.05, 0.02  # of the work beside a window, that show its own
 _FAR_LAGS, _LAGS_PER_STEP, _FAR_BETTER, _FAR_SIGMAS = 1 << 15, 4, 1.5, 3
 
 
@@ -50,26 +50,34 @@ def _hold_work_of_their_own(
     chosen = whole[found.lengths_s[whole] >= np.quantile(found.lengths_s[whole], 0.75) / 2]
     starts, ends = (at[chosen[:_WINDOWS_TRIED]] for at in (found.starts_s, found.ends_s))
     length_s, cycle_s = np.median(ends - starts), np.median(np.diff(found.starts_s))
-    width_s = _STEP_SHARE * min(length_s, 2 * (cycle_s - length_s), 2 * abs(lag_s))
-    if len(starts) < 3 or width_s < cumulative.period_s or abs(lag_s) > _NEAR_CYCLES * cycle_s:
+    width_s = min(_STEP_SHARE * min(length_s, 2 * (cycle_s - length_s)), abs(lag_s) / 3)
+    is_beside = length_s / 5 < abs(lag_s) < cycle_s - length_s / 2
+    if len(starts) < 3 or width_s < cumulative.period_s or not is_beside:
         return False
-    # Four stretches run from outside the far edge to the middle of the window.
+    # Two stretches lie outside the far edge, and three inside it.
     edges_s, inwards_s = (ends, -width_s) if lag_s > 0 else (starts, width_s)
-    bounds_s = edges_s + inwards_s * np.arange(-2, 3)[:, None]
-    powers_w = cumulative.power(*np.sort([bounds_s[:-1], bounds_s[1:]], axis=0))
+    bounds_s = edges_s + inwards_s * np.arange(-2, 4)[:, None]
     times_s = starts + cycle_s * np.linspace(0, 1, _PARTS + 1)[:, None]
-    idle_w = np.median(cumulative.power(times_s[:-1], times_s[1:]), axis=1).min()
-    moved_w = np.median(cumulative.power(starts - lag_s, ends - lag_s)) - idle_w
-    beyond_w, outside_w, first_w, second_w = np.median(powers_w, axis=1) - idle_w
-    if first_w > _LEAST_LEVEL * moved_w and abs(second_w - first_w) < _LEAST_LEVEL * first_w:
+    parts_w = cumulative.power(times_s[:-1], times_s[1:])
+    idle_w = parts_w[np.median(parts_w, axis=1).argmin()]
+    powers_w = cumulative.power(*np.sort([bounds_s[:-1], bounds_s[1:]], axis=0)) - idle_w
+    moved_w = np.median(cumulative.power(starts - lag_s, ends - lag_s) - idle_w)
+
+    def shows(each_w: Floats, least: float) -> bool:
+        usual_w = np.median(each_w)
+        noise_w = deviation(each_w - usual_w) * np.sqrt(MEDIAN_VARIANCE / (len(each_w) - 2))
+        return bool(usual_w > max(_SIGMAS * noise_w, least * moved_w))
+
+    beyond_w, outside_w, *inside_w = np.median(powers_w, axis=1)
+    is_level = np.abs(np.diff(inside_w)).min() < _LEVEL * inside_w[1]
+    if is_level and shows(powers_w[3], _LEAST_LEVEL):
         return True
     if abs(lag_s) < length_s / 2:
         return False  # a step may be that of the other work, behind a response
-    step_w = np.median(steps_w := np.array([-1, -0.5, 0.75, 0.75]) @ powers_w)
-    noise_w = deviation(steps_w - step_w) * np.sqrt(MEDIAN_VARIANCE / (len(starts) - 2))
     # A tail falls ever more slowly, and a step does not.
-    is_tail = lag_s > 0 and max(first_w - outside_w, outside_w - beyond_w) < second_w - first_w
-    return bool(step_w > max(_SIGMAS * noise_w, _LEAST_STEP * moved_w) and not is_tail)
+    fall_w = max(inside_w[0] - outside_w, outside_w - beyond_w)
+    is_tail = lag_s > 0 and fall_w < inside_w[1] - inside_w[0]
+    return shows(powers_w[2:4].mean(axis=0) - powers_w[:2].mean(axis=0), _LEAST_STEP) and not is_tail
 
 
 def _or_the_other_way(found: MarkedIntervals, cumulative: CumulativeEnergy, lag_s: float) -> float:
@@ -166,7 +174,7 @@ def _nearest_lag(found: MarkedIntervals, cumulative: CumulativeEnergy) -> float:
     def both(lags_s: Floats) -> tuple[Floats, Floats]:
         return steps(starts, lags_s).mean(axis=1), -steps(ends, lags_s).mean(axis=1)
 
-    reach_s = min(_NEAR_CYCLES * (length_s + pause_s), _MOST_LAGS * width_s / 4)
+    reach_s = min(0.75 * (length_s + pause_s), _MOST_LAGS * width_s / 4)
     lags = np.arange(-reach_s, reach_s, width_s / 2)
     # Evenly spaced windows fit as well a whole period away, so the nearer lag is preferred.
     scores = np.minimum(*both(lags)) * (1 - 0.2 * np.abs(lags) / reach_s)

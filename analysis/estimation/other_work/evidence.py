@@ -3,12 +3,11 @@
 import numpy as np
 
 from joulebyte.analysis.estimation.other_work.load_steps import Quantity, StepFit
-from joulebyte.analysis.estimation.other_work.step_search import PLAUSIBLE
+from joulebyte.analysis.estimation.other_work.step_search import PLAUSIBLE, WORST_MISFIT
 from joulebyte.core.estimate import NORMAL_95
 
 # All tuned.
 _LEAST_OTHER = 0.04  # of a window's energy
-_WORST_MISFIT = 8
 _TEMPER = 4  # in χ²; plain likelihood has 2
 _LEAST_WEIGHT = 0.05  # of all fits: the interval reaches one that has so much
 _DOUBT = 30  # in χ²: what noise that the windows share can give to other work
@@ -29,7 +28,7 @@ def show_work(fits: list[StepFit], shared: float = 0.0) -> bool:
 
 def is_unsound(best: StepFit) -> bool:
     """Return whether even the best fit cannot say where the window's own energy ends."""
-    return best.faults > 1 or best.misfit > _WORST_MISFIT
+    return best.faults > 1 or best.misfit > WORST_MISFIT
 
 
 def averaged(fits: list[StepFit], quantity: Quantity) -> tuple[float, float]:

@@ -305,7 +305,8 @@ class StepFit:
         for index in np.lexsort((np.abs(delays), ~is_pair)):
             if is_open[index]:
                 is_open &= ~hits[index]
-                others = times[~hits[index].reshape(2, -1).any(axis=0)]
+                apart = np.where(hits[index], abs(delays - delays[index]), np.inf).reshape(2, -1)
+                others = np.delete(times, apart.argmin(axis=1)[np.isfinite(apart).any(axis=1)])
                 parameters = np.append(delays[index], self.parameters[1:])
                 yield replace(self, parameters=parameters, others=others, is_on_time=False)
 

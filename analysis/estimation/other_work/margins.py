@@ -152,9 +152,14 @@ def place_margins(fit: IdleFit, signs: Signs) -> OtherWork | None:
         if group in cases and not signs.is_sure and (is_open or _is_contrived(best)):
             may_be_none = True
         elif group in cases and is_open:
-            error = np.hypot(error, best.parts[2] / NORMAL_95)
+            error = np.hypot(error, max(best.parts[2], _unexplained(best)) / NORMAL_95)
         biases_j[group] = best.seen.unit_w * train.period_s * np.array([bias, shorter, error])
     return OtherWork(margins, biases_j, signs.is_sure, may_be_none)
+
+
+def _unexplained(best: StepFit) -> float:
+    """Return the energy that the mean window shows beyond the fit's."""
+    return float(best.seen.power @ best.seen.widths - best.parts.sum())
 
 
 def _is_contrived(best: StepFit) -> bool:

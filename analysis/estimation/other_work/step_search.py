@@ -15,6 +15,7 @@ from joulebyte.analysis.signals.response import Shape
 
 # All tuned.
 PLAUSIBLE = 10  # in χ²: how much worse than the best a fit may be
+WORST_MISFIT = 8  # that a sound fit has
 _FEW_STEPS, _MOST_STEPS, _MOST_DELAYS = 4, 12, 4
 _CLEAR_GAIN = 0.3  # of the misfit, that a step takes away although the response is a guess
 _SHARP = 0.6  # a time constant too short to have a shape
@@ -82,7 +83,7 @@ def _with_other_shapes(lag: StepFit) -> list[StepFit]:
     if min(len(fit.others) for fit in (lag, *found)) > _FEW_STEPS:
         # Close steps look like one slow step, and a lag mimics an average by pairs of steps.
         first, second = np.sort(lag.times)[:2]
-        widths = 0.7 * seen.rise, max(second - first, 1)
+        widths = 0.7 * seen.rise, max(second - first, 1), _reach(lag)
         found += [_searched(_start(seen, Shape.AVERAGE, width)) for width in widths]
     if len((average := _best(found)).others) >= _FEW_STEPS:  # half the width fits with an echo
         found.append(_searched(_start(seen, Shape.AVERAGE, 2 * np.exp(average.parameters[1]))))
@@ -106,7 +107,10 @@ def _with_delays(fits: list[StepFit]) -> list[StepFit]:
     least = min(fit.score for fit in fits)
     good = (fit for fit in fits if fit.score < least + 2 * PLAUSIBLE)
     delayed = (one for fit in good for one in islice(fit.delayed(), _MOST_DELAYS))
-    return fits + [_pruned(one.refined()) for one in delayed]
+    if not (found := [_pruned(one.refined()) for one in delayed]):
+        return fits
+    # A step that lay close to an edge was taken for it, and is sought again.
+    return [*fits, *found, _searched(_best(found), is_guess=False)]
 
 
 def _cascades(best: StepFit) -> list[StepFit]:
@@ -126,14 +130,18 @@ def _in_free_form(best: StepFit) -> list[StepFit]:
     return [_searched(one.in_free_form().refined(), is_guess=False) for one in starts]
 
 
+def _reach(fit: StepFit) -> float:
+    """Return how long after the window the last edge has passed."""
+    last = fit.times[np.abs(fit.heights[:-1]) > LEAST_EDGE].max(initial=0)
+    return float(max(last + np.exp(fit.parameters[1]) - fit.seen.length, 1))
+
+
 def _without_other_work(best: StepFit) -> list[StepFit]:
     """Return fits with steps inside the window alone, behind a response that reaches further."""
     seen = best.seen
-    last = best.times[np.abs(best.heights[:-1]) > LEAST_EDGE].max(initial=0)
-    last += np.exp(best.parameters[1])
     is_inside = (best.others > best.times[0]) & (best.others < best.times[1])
     starts = [
-        _start(seen, Shape.AVERAGE, max(last - seen.length, 1)),
+        _start(seen, Shape.AVERAGE, _reach(best)),
         _cascades(best)[0],
         replace(best, others=best.others[is_inside], is_on_time=False),
     ]
@@ -147,9 +155,11 @@ def _searched(fit: StepFit, is_guess: bool = True) -> StepFit:
     for rounds, least_gain in ((0, _CLEAR_GAIN), (3, 0))[not is_guess :]:
         while len(fit.others) < _MOST_STEPS:
             more = fit.with_another_step().refined(rounds)
-            if (not rounds or fit.misfit > 2) and not _pays(more, fit, least_gain):
-                # Either edge of a pulse may explain little alone.
-                more = more.with_another_step().refined(rounds)
+            # Either edge of a pulse may explain little alone, and so may one of two pulses.
+            ahead = 3 if fit.misfit > WORST_MISFIT else int(not rounds or fit.misfit > 2)
+            for _ in range(ahead):
+                if not _pays(more, fit, least_gain):
+                    more = more.with_another_step().refined(rounds)
             if not _pays(more, fit, least_gain):
                 break
             fit = more

@@ -76,6 +76,8 @@ def find_hidden_tail(train: Train, net: NetEnergies) -> SlowTail | None:
     if not net.warning and net.other_work_j is None and net.provenance["lead_s"] < work_s / 2:
         return None
     slow = fit_slow_tail(_widened(_without_periodic(train, net), train.pause_s, work_s))
+    if slow and not slow.fits_well and net.other_work_j is not None:
+        return None  # that work may reach further
     # Work of varying length fades like a faint tail, but within the pause.
     is_likely = slow and slow.sigmas > _LIKELY and slow.time_constant_s > train.pause_s / 2
     return slow if slow and (slow.is_certain or is_likely) else None
