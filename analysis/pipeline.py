@@ -261,7 +261,7 @@ def _failed_self_tests(marking: LabelledWindows) -> Iterator[Failure]:
 
 
 def _windows(measurements: WindowMeasurements, is_kept: Mask) -> WindowResults:
-    marking, kept = measurements.marking, slice(None) if is_kept.all() else is_kept
+    marking = measurements.marking
     columns = {
         "start_s": marking.stretches.starts_s,
         "end_s": marking.stretches.ends_s,
@@ -270,8 +270,8 @@ def _windows(measurements: WindowMeasurements, is_kept: Mask) -> WindowResults:
         "charge_c": measurements.charges_c,
         "net_j": measurements.net_energies_j,
     }
-    known = {name: column[kept] for name, column in columns.items() if column is not None}
-    return WindowResults.of(marking.cases, marking.case_index[kept], **known)
+    kept = None if is_kept.all() else is_kept
+    return WindowResults.of(marking.cases, marking.case_index, kept, **columns)
 
 
 def _left_out(measurements: WindowMeasurements, reasons: dict[str, Mask]) -> list[LeftOut]:

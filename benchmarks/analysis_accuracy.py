@@ -20,6 +20,7 @@ from random_benches import RESPONSES, judged, outcomes, scores, without_marks  #
 from random_programs import (  # noqa: E402
     random_filtered,
     random_program,
+    random_radio,
     random_rtos,
     random_slow_wake_up,
     random_surroundings,
@@ -97,6 +98,7 @@ def drawn(title, draw, count=300):
 def programs():
     drawn("Simulated programs that mark only some of their work", random_program)
     drawn("Windows beside work that varies, or comes only with some", random_surroundings)
+    drawn("Calls beside a radio", random_radio)
     drawn("Wake-ups behind a response that may outlast them", random_slow_wake_up)
 
 

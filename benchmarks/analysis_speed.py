@@ -33,22 +33,28 @@ for signal in reader.signals.values():
 ]
 
 
-def block(number=0, cycle=100_000):
-    """Return one second of samples, with a window in a fifth of each cycle."""
+def block(number=0, cycle=100_000, batch=1):
+    """Return one second of samples, with one window for each cycle.
+
+    A `batch` of windows lies close together, and the chip stays awake between them.
+    """
     noise = np.random.default_rng(number).standard_normal((2, BLOCK), np.float32)
-    marker = ((number * BLOCK + np.arange(BLOCK)) % cycle * 5 // cycle == 2).astype(np.uint8)
-    current, voltage = 2e-3 + 8e-3 * marker + 1e-4 * noise[0], 3.3 + 1e-3 * noise[1]
+    places = (number * BLOCK + np.arange(BLOCK)) % (batch * cycle) / cycle - 0.4 * batch
+    is_awake = (places >= 0) & (places < (0.2 if batch == 1 else batch / 2 - 0.125))
+    marker = (is_awake & (places % 0.5 < 0.375)).astype(np.uint8)
+    current = 2e-3 + 4e-3 * is_awake + 4e-3 * marker + 1e-4 * noise[0]
+    voltage = 3.3 + 1e-3 * noise[1]
     return current.astype(np.float32), voltage.astype(np.float32), marker
 
 
-def write_jls(path, blocks, cycle=100_000):
+def write_jls(path, blocks, cycle=100_000, batch=1):
     with pyjls.Writer(str(path)) as writer:
         writer.source_def(1, "made up", "", "", "", "")
         writer.signal_def(1, 1, sample_rate=RATE, name="current", units="A")
         writer.signal_def(2, 1, sample_rate=RATE, name="voltage", units="V")
         writer.signal_def(3, 1, data_type=pyjls.DataType.U1, sample_rate=RATE, name="gpi", units="")
         for number in range(blocks):
-            current, voltage, marker = block(number, cycle)
+            current, voltage, marker = block(number, cycle, batch)
             columns = current, voltage, np.packbits(marker, bitorder="little")
             for signal, values in enumerate(columns, start=1):
                 writer.fsr(signal, number * BLOCK, values)
@@ -107,12 +113,13 @@ def compare(kind, write, peer_name, peer, blocks):
 
 
 def many_windows(blocks=24):
-    times = []
-    for windows in (1_000_000, 1_000):
-        with tempfile.TemporaryDirectory() as folder:
-            path = written(write_jls, Path(folder, "trace.jls"), blocks, blocks * BLOCK // windows)
-            times.append(best_of_three(*COMMAND, path))
-    show(f"A million windows in {blocks} M samples, against a thousand", *times)
+    for batch in (1, 10):
+        times = []
+        for cycle in (blocks * BLOCK // windows for windows in (1_000_000, 1_000)):
+            with tempfile.TemporaryDirectory() as folder:
+                path = written(write_jls, Path(folder, "trace.jls"), blocks, cycle, batch)
+                times.append(best_of_three(*COMMAND, path))
+        show(f"A million windows in {blocks} M samples, {batch} at a time, against 1,000", *times)
 
 
 def small_file():

@@ -58,14 +58,22 @@ class WindowResults(Sequence[WindowResult]):
 
     @classmethod
     def of(
-        cls, cases: Sequence[Case] = (), case_index: ArrayLike = (), **columns: ArrayLike | None
+        cls,
+        cases: Sequence[Case] = (),
+        case_index: ArrayLike = (),
+        kept: Mask | None = None,
+        /,
+        **columns: ArrayLike | None,
     ) -> Self:
-        """Return the windows that have these cases, and these `calls`, `start_s` and so on."""
+        """Return the windows that have these cases, and these `calls`, `start_s` and so on.
+
+        If `kept` is given, the others are left out.
+        """
         described = [
             (case.label, case.bytes, case.ad_bytes, case.operation, case.within, None)
             for case in cases
         ]
-        return cls(_filled(case_index, columns), described)
+        return cls(_filled(case_index, columns, kept), described)
 
     @classmethod
     def joined(cls, parts: Iterable[Self]) -> Self:
@@ -174,10 +182,10 @@ class WindowResults(Sequence[WindowResult]):
         )
 
 
-def _filled(case_index: ArrayLike, values: dict[str, Any]) -> Numbers:
-    columns = np.zeros(np.size(case_index), _COLUMNS)
-    columns["case"] = case_index
-    columns["calls"] = values.get("calls", 0)
-    for name in _FLOATS:
-        columns[name] = values.get(name)  # None becomes NaN
+def _filled(case_index: ArrayLike, values: dict[str, Any], kept: Mask | None = None) -> Numbers:
+    columns = np.zeros(np.size(case_index) if kept is None else kept.sum(), _COLUMNS)
+    values = {"calls": 0} | values | {"case": case_index}
+    for name in ("case", "calls", *_FLOATS):
+        value = values.get(name)  # None becomes NaN
+        columns[name] = value if kept is None or value is None else value[kept]
     return columns

@@ -66,7 +66,10 @@ class IdleFit:
         basis = self._mean_basis(self.bounds_s[::2], self.bounds_s[1::2], self.zones_s)
         gram = basis.T * self._pooled(self.zones_s) @ basis
         if self._size >= 4:
-            gram += _STIFFNESS * np.trace(gram) / self._size * _bending(self._size)
+            # A few long zones must not make the spline too stiff for the usual ones.
+            usual_s = np.minimum(self.zones_s, 2 * np.median(self.zones_s[self.zones_s > 0]))
+            stiffness = _STIFFNESS * np.trace(gram) * usual_s.sum() / self.zones_s.sum()
+            gram += stiffness / self._size * _bending(self._size)
         return np.linalg.solve(gram + 1e-12 * np.trace(gram) * np.eye(len(gram)), basis.T).T
 
     @cached_property

@@ -116,7 +116,7 @@ def without_missed_calls(train: Train) -> Train:
         return train
     # Among a few pauses, the train's usual one may be the long one itself.
     clear_s = _CLEAR_OF_A_CALL * np.quantile(pauses_s[follows_one], 0.6, method="lower")
-    is_long = pauses_s > 2 * clear_s + (train.cycle_s - train.pause_s) / 2
+    is_long = pauses_s > 2 * clear_s + train.length_s / 2
     is_usual = ~is_long & (pauses_s > clear_s)
     if not is_long.any() or is_usual.sum() < 2:
         return train
@@ -137,7 +137,7 @@ def without_far_work(train: Train) -> Train:
     Background would come near the windows too, so these are unmarked work.
     """
     cumulative, starts_s, ends_s = train.cumulative, train.starts_s, train.ends_s
-    least_s = max((train.cycle_s - train.pause_s) / 2, BLOCKS * train.period_s)
+    least_s = max(train.length_s / 2, BLOCKS * train.period_s)
     for clear_s in train.pause_s * np.array(_CLEAR_SHARES):
         usable = train.is_counted & (train.pauses_s[1:] > 3 * clear_s)
         usable &= ~cumulative.touches_gap(starts_s - clear_s, ends_s + train.pauses_s[1:])

@@ -63,9 +63,14 @@ class Train:
         return float(min(self.pauses_s.max(), _LONE_PAUSE * self.lengths_s.max()))
 
     @cached_property
+    def length_s(self) -> float:
+        """The length of the usual window."""
+        return float(np.median(self.lengths_s[self.is_work]))
+
+    @property
     def cycle_s(self) -> float:
         """The usual window with its pause."""
-        return self.pause_s + float(np.median(self.lengths_s[self.is_work]))
+        return self.length_s + self.pause_s
 
     def head(self, count: int) -> "Train":
         """Return the first `count` intervals, on a trace that ends where the next begins."""

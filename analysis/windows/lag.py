@@ -77,7 +77,9 @@ def _hold_work_of_their_own(
     # A tail falls ever more slowly, and a step does not.
     fall_w = max(inside_w[0] - outside_w, outside_w - beyond_w)
     is_tail = lag_s > 0 and fall_w < inside_w[1] - inside_w[0]
-    return shows(powers_w[2:4].mean(axis=0) - powers_w[:2].mean(axis=0), _LEAST_STEP) and not is_tail
+    return (
+        shows(powers_w[2:4].mean(axis=0) - powers_w[:2].mean(axis=0), _LEAST_STEP) and not is_tail
+    )
 
 
 def _or_the_other_way(found: MarkedIntervals, cumulative: CumulativeEnergy, lag_s: float) -> float:

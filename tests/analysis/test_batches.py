@@ -74,6 +74,26 @@ def test_so_is_a_batch_with_a_gap():
     assert result.rows[0].windows == 20 and "gap" in codes(result)
 
 
+@pytest.mark.parametrize("dip", [0.1, 0.3])
+def test_one_long_pause_in_a_dip_of_drift_is_no_sleep(dip):
+    starts, ends = (at + 0.04 * (np.arange(16) >= 8) for at in spaced(16, 1e-3, 5e-3))
+    made = rig_of(starts, ends, ends[-1] + 1e-2, 1e5)
+    drift = dip * LOAD_A * (1 + np.cos(2 * np.pi * made.times / made.times[-1])) / 2
+    (row,) = made.but(current=made.current + drift).analyze().rows
+    assert_right(row.net_energy_j, made.net_j)
+
+
+@pytest.mark.full
+def test_a_case_that_comes_only_after_thousands_of_windows_gets_its_own_energy():
+    made = batches(1200, tau_s=1e-4)
+    late = np.arange(len(made.starts)) >= 4400
+    more = LOAD_A * pulses(made.times, made.starts[late], made.ends[late], 1e-4)
+    table = list(map(ListedWindow, made.starts, made.ends, np.where(late, "b", "a").tolist()))
+    result = made.but(current=made.current + more, marker=None).analyze(table)
+    assert_right(result.row("a").net_energy_j, made.net_j)
+    assert_right(result.row("b").net_energy_j, 2 * made.net_j)
+
+
 @pytest.mark.full
 def test_calls_in_a_batch_may_have_phases():
     made = batches()

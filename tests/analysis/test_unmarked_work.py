@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from random_benches import judged, random_bench, scores
-from random_programs import BETWEEN, random_program, random_surroundings
+from random_programs import BETWEEN, RADIOS, random_program, random_radio, random_surroundings
 from rigs import IDLE_A, LOAD_A, VOLTS, codes, net, pulses, rig_of, spaced
 
 
@@ -28,6 +28,37 @@ def test_work_that_varies_in_length_or_adjoins_only_some_windows_is_not_theirs()
 def test_intervals_hold_over_200_such_surroundings():
     _, coverage, error, _ = scores([judged(random_surroundings(s)) for s in range(20_000, 20_200)])
     assert coverage >= 0.9 and error < 0.05
+
+
+@pytest.mark.parametrize("place", RADIOS)
+def test_a_radio_that_lasts_as_long_as_the_call_is_not_taken_for_it(place):
+    found = [judged(random_radio(seed, place)) for seed in range(4)]
+    assert all(holds or error < 0.02 for _, holds, error, _ in found)
+
+
+@pytest.mark.full
+def test_intervals_hold_beside_100_radios():
+    _, coverage, error, _ = scores([judged(random_radio(seed)) for seed in range(5000, 5100)])
+    assert coverage >= 0.9 and error < 0.05
+
+
+@pytest.mark.parametrize("seed", [14, 29, 42])
+def test_steps_of_a_wake_up_that_lie_a_window_apart_do_not_move_the_window(seed):
+    assert judged(random_bench(seed, recorded=False, wake=True))[2] < 0.02
+
+
+@pytest.mark.parametrize("slip_s", [5e-5, 1e-4, 2e-4])
+def test_adverts_that_slide_through_the_pauses_leave_the_truth_in_the_interval(slip_s):
+    starts = 6e-3 + 5e-3 * np.arange(10)
+    made = rig_of(starts, starts + 4e-4, starts[-1] + 1e-2, 1e5, 5e-5)
+    firsts = 2.5e-3 + (5e-3 + slip_s) * np.arange(-1, 11) + 1e-3
+    adverts = LOAD_A * pulses(made.times, firsts, firsts + 2e-4, 5e-5)
+    figure = made.but(current=made.current + adverts).analyze().rows[0].net_energy_j
+    assert figure.low <= made.net_j <= figure.high
+
+
+def test_strong_drift_does_not_hide_a_slow_tail():
+    assert "unsettled" in codes(random_bench(40_094, slow=True).analyze())
 
 
 def test_a_slow_tail_that_ends_at_a_control_is_no_work():

@@ -127,6 +127,13 @@ def test_clipping_that_a_delay_moves_past_the_windows_is_a_bound():
     assert row.net_energy_j.open_side == 1
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_a_converter_that_stops_pulsing_under_load_is_no_saturation(seed):
+    made = bench(random := np.random.default_rng(seed), reach=0)
+    ripple = np.arange(made.samples) / random.uniform(4, 30) % 1 - 0.5
+    assert "clipping" not in codes(made.analyze(made.current + 0.2 * ripple * (made.marker == 0)))
+
+
 def test_a_clean_load_of_two_levels_is_no_coarse_converter():
     made = bench(np.random.default_rng(1), reach=0)
     assert "resolution" not in codes(made.analyze(made.marker * 1.0))

@@ -219,6 +219,13 @@ def a_narrow_range(random):
 
 
 @raises("clipping")
+def an_amplifier_that_saturates_by_degrees(random):
+    made = bench(random, reach=0)
+    above, top = made.current - made.idle, random.uniform(0.4, 1)
+    return made.analyze(made.idle + top * np.tanh(above / top)), made.truths()
+
+
+@raises("clipping")
 def a_quiet_converter_at_its_last_code(random):
     made, last = bench(random), 2 ** random.integers(7, 13) - 1
     step = (made.idle + (made.current.max() - made.idle) * random.uniform(0.3, 0.9)) / last

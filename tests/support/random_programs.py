@@ -21,6 +21,7 @@ from joulebyte.core.window import ListedWindow
 
 BETWEEN = ("sleeps", "works", "works, then sleeps", "sleeps, then works", "works now and then")
 BESIDE = ("work after", "work before and after", "no other work")
+RADIOS = ("a radio after", "a radio before", "a radio on both sides", "a radio after a wake-up")
 BEHIND = ("a capacitor", "a moving average", "a meter's filter", SLOW_TAIL)
 
 
@@ -88,6 +89,31 @@ def random_surroundings(seed):
     period_s = log_uniform(background, 1e-5, 1e-3)
     kinds |= add_background(current, background, period_s, length, count, seed, recorded=False)
     return bench_of(current, starts, length, period_s, kinds)
+
+
+def random_radio(seed, place=None):
+    """Draw calls beside a radio that draws far more, and for about as long as they last."""
+    random, response, background = np.random.default_rng([seed, 23]).spawn(3)
+    place = place or RADIOS[seed % len(RADIOS)]
+    count, length = int(log_uniform(random, 10, 50)), log_uniform(random, 25, 200)
+    pause = length * random.uniform(5, 15)
+    starts = np.cumsum(length + pause * (1 + random.uniform(0, 0.25) * random.random(count)))
+    samples = int(starts[-1] + length + pause * random.uniform(1, 3))
+    gaps, (sent, heard) = length * random.uniform(0.1, 0.8, 2), length * random.uniform(0.8, 1.2, 2)
+    steps = [(0, length, 1.0)]
+    if place != "a radio before":
+        steps.append((length + gaps[0], sent, random.uniform(2, 12)))
+    if place in ("a radio before", "a radio on both sides"):
+        steps.append((-gaps[1] - heard, heard, random.uniform(2, 12)))
+    if place == "a radio after a wake-up":
+        awake = random.uniform(0.5, 0.9)
+        steps += [(-gaps[1], gaps[1], awake), (length, gaps[0], awake)]
+    current = sum(rectangles(samples, starts + at, *step) for at, *step in steps)
+    kind = RESPONSES[response.integers(len(RESPONSES))]
+    current = fftconvolve(current, impulse_response(response, kind, length / 3, samples))[:samples]
+    period_s = log_uniform(background, 1e-5, 1e-3)
+    add_background(current, background, period_s, length, count, seed, recorded=False)
+    return bench_of(current, starts, length, period_s, {place})
 
 
 def random_slow_wake_up(seed, beside=None, behind=None):

@@ -31,8 +31,7 @@ def find_batches(train: Train) -> Batches | None:
     """Return the batches, if the pauses have distinct lengths and the short ones show no idle."""
     if train.holds_all_work:  # the edges of a detected burst are not those of its load
         return None
-    length_s = train.cycle_s - train.pause_s
-    if len(train) < _FEWEST_WINDOWS or length_s < _LEAST_READINGS * train.period_s:
+    if len(train) < _FEWEST_WINDOWS or train.length_s < _LEAST_READINGS * train.period_s:
         return None
     pauses_s = train.pauses_s[1:-1].clip(train.period_s)
     ordered_s = np.sort(pauses_s)
@@ -98,7 +97,7 @@ def _show_no_idle(train: Train, is_short: Mask, is_long: Mask) -> bool:
     short_s = np.median(pauses_s[is_short])
     # So few long pauses may lie in a dip of drift, which unlike sleep is reached by degrees.
     most_w = _STEPS * _largest_step(train, is_long) if len(quiet_w) <= _FEW_LONG else np.inf
-    reach_s = np.minimum(short_s + train.cycle_s - train.pause_s, _QUIET[0] * pauses_s)
+    reach_s = np.minimum(short_s + train.length_s, _QUIET[0] * pauses_s)
     return stands_out(ends_s + pauses_s / 2, ends_s + pauses_s, is_short) or stands_out(
         ends_s + short_s, ends_s + reach_s, is_long & train.is_counted[:-1] & (reach_s > short_s)
     )

@@ -175,10 +175,13 @@ def _is_contrived(best: StepFit) -> bool:
 def _may_be_late(best: StepFit) -> bool:
     """Return whether what follows the window may be its own energy, which the meter shows late.
 
-    That is so if nothing shows where it starts, or if its steps could stand in for any response.
-    A rise that lasts the whole window, and a load that goes on unchanged, may also swap places.
+    That is so if its load is unphysical, if nothing shows where it starts, or if its steps could
+    stand in for any response. A rise that lasts the whole window, and a load that goes on
+    unchanged, may also swap places.
     """
     seen = best.seen
+    if best.faults:
+        return True
     if len(best.others) > _MANY_STEPS and seen.rise > _SLOW * seen.length:
         return True
     if seen.rise > _WHOLE * seen.length and best.goes_on:

@@ -67,7 +67,7 @@ class OuterRests:
 
 def find_outer_rests(train: Train) -> OuterRests | None:
     """Return the rests, if they agree, and all between them begins and ends in a step."""
-    cumulative, length_s = train.cumulative, train.cycle_s - train.pause_s
+    cumulative, length_s = train.cumulative, train.length_s
     shortest_s = min(length_s, train.pause_s) if train.pause_s > length_s / 8 else length_s
     block_s = max(shortest_s / _BLOCKS, (cumulative.end_s - cumulative.start_s) / _MOST_BLOCKS)
     block_s = train.period_s * np.ceil(block_s / train.period_s)

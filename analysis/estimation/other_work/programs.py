@@ -207,7 +207,7 @@ def _time_constant(rests: OuterRests, edges_s: Floats) -> float:
     Behind a lag τ, the energy since an edge is level · time - τ · (power - power at the edge).
     """
     train = rests.train
-    reach_s = min(train.cycle_s - train.pause_s, train.pause_s / 2)
+    reach_s = min(train.length_s, train.pause_s / 2)
     if (count := min(int(reach_s / train.period_s), _PARTS)) < _PARTS / 2:
         return 0.0
     lags_s = np.linspace(0, reach_s, count + 1)
