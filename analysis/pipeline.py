@@ -19,11 +19,13 @@ from joulebyte.analysis.estimation.validity import with_known_faults, without_mi
 from joulebyte.analysis.phases.locate import locate_windows
 from joulebyte.analysis.signals.channels import Load, choose_load
 from joulebyte.analysis.signals.integration import GRID_KNOTS, Integrator, integrator
+from joulebyte.analysis.signals.stale import without_stale_readings
 from joulebyte.analysis.stated import with_stated
 from joulebyte.analysis.summary.ranking import summarise
 from joulebyte.analysis.windows.intervals import where_marked
 from joulebyte.analysis.windows.locate import LabelledWindows
 from joulebyte.analysis.windows.losses import why_no_total
+from joulebyte.analysis.windows.step_change import step_change
 from joulebyte.core.columns import Floats, Indices, Mask
 from joulebyte.core.options.analysis import AnalysisOptions
 from joulebyte.core.result import Failure, LeftOut, Result, Row, TraceSummary
@@ -60,9 +62,16 @@ def analyze_detailed(
 ) -> tuple[Result, WindowMeasurements]:
     """Return the result, and the measurements of each window that it was made from."""
     load = choose_load(trace, options, auxiliary.zero)
-    integrate = integrator(load, chunk_size, grid_knots)
-    marking, nesting = locate_windows(trace, options, auxiliary, load, integrate, chunk_size)
-    cumulative, found = marking.integration.cumulative, marking.stretches
+    for is_first in (True, False):
+        integrate = integrator(load, chunk_size, grid_knots)
+        marking, nesting = locate_windows(trace, options, auxiliary, load, integrate, chunk_size)
+        cumulative, found = marking.integration.cumulative, marking.stretches
+        edges_s = found.starts_s, found.ends_s
+        if not (
+            is_first and (fresh := without_stale_readings(load, marking.integration, *edges_s))
+        ):
+            break
+        load = fresh
     left_out = _reasons_to_leave_out(marking)
     is_kept = ~marking.is_aside & ~np.any(list(left_out.values()), axis=0)
     try:
@@ -245,14 +254,21 @@ def _rows(
             verified=is_verified,
             verified_by="the firmware's self-test" if is_verified else None,
         )
-        if refusal:
-            yield row.replace(warnings=[refusal]), None
+        if refused := refusal or _step_change(windows, measurements):
+            yield row.replace(warnings=[refused]), None
             continue
         fit = per_call(windows, controls, marking.calls)
         row = with_figures(row, trace.source, fit, measurements)
         row = row.replace(warnings=check_row(row, fit, measurements, options))
         row = with_known_faults(row, windows, measurements, trace, options)
         yield with_stated(row, trace.stated, fit, measurements), fit
+
+
+def _step_change(windows: Indices, measurements: WindowMeasurements) -> ResultWarning | None:
+    if not (net := measurements.net):
+        return None
+    columns = measurements.marking.stretches.starts_s, measurements.durations_s, net.energy_j
+    return step_change(*(column[windows] for column in columns))
 
 
 def _failed_self_tests(marking: LabelledWindows) -> Iterator[Failure]:

@@ -151,6 +151,10 @@ class WarningCode(Enum):
     SKIPPED_LINES = "Each may be a lost row. If they are only remarks, begin them with #."
     # The figures come from single readings, and not from a trace.
     SPOT_READING = "For a more exact figure, record a trace with `joulebyte capture`."
+    # Equal readings amid noise became gaps.
+    STALE_READINGS = "Check the link between the meter and its logger."
+    # A stretch of like windows shows next to none of the others' load.
+    STEP_CHANGE = "Check the leads and the meter's range. If the work changes there, label it."
     # The power shows that some of the marker's pulses are glitches or boot.
     STRAY_EDGES = "Pull the marker down and shorten its wire. --windows can list any window."
     # A firmware ran with stubs for its peripherals.

@@ -134,6 +134,20 @@ def test_a_converter_that_stops_pulsing_under_load_is_no_saturation(seed):
     assert "clipping" not in codes(made.analyze(made.current + 0.2 * ripple * (made.marker == 0)))
 
 
+def test_an_idle_that_reads_as_zero_is_not_stale():
+    made = bench(np.random.default_rng(5), reach=0)
+    result = made.analyze(made.current * np.roll(made.marker, 3))
+    assert "stale-readings" not in codes(result) and result.rows[0].net_energy_j.has_interval
+
+
+def test_windows_of_two_powers_in_turn_keep_their_mean():
+    made = bench(np.random.default_rng(5), count=(20, 21), reach=0)
+    made = made.but(heights=np.resize([1.9, 0.1], 20))
+    assert made.analyze().rows[0].net_energy_j.value == pytest.approx(
+        made.truths()["a"]["net_energy_j"], rel=0.02
+    )
+
+
 def test_a_clean_load_of_two_levels_is_no_coarse_converter():
     made = bench(np.random.default_rng(1), reach=0)
     assert "resolution" not in codes(made.analyze(made.marker * 1.0))

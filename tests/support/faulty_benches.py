@@ -233,6 +233,28 @@ def a_quiet_converter_at_its_last_code(random):
     return made.analyze(np.minimum(np.round(made.current / step), last) * step), made.truths()
 
 
+@raises("stale-readings")
+def a_logger_that_fills_in_lost_readings(random):
+    """It repeats its last reading or writes zeros, once for long or for many packets."""
+    made = bench(random, count=(20, 60))
+    size = int(log_uniform(random, 16, made.samples / 4))
+    is_lost = np.repeat(random.random(made.samples // size + 1) < 0.03, size)[: made.samples]
+    is_lost[int(made.ends[5]) - size // 2 - 4 :][:size] = True
+    last = np.maximum.accumulate(np.where(is_lost, 0, np.arange(made.samples)))
+    read = made.current[last] if random.random() < 0.5 else made.current * ~is_lost
+    return made.analyze(read), made.truths()
+
+
+@raises("step-change")
+def a_meter_that_loses_the_load_for_a_while(random):
+    """A lead comes off or is turned round, or the logger changes its unit."""
+    made = bench(random, count=(16, 40))
+    first, stop = np.cumsum(made.samples * random.uniform([0, 0.25], [0.5, 0.7])).astype(int)
+    read = made.current
+    read[first:stop] = (made.noise, -read, read / 1000)[random.integers(3)][first:stop]
+    return made.analyze(read), made.truths()
+
+
 @raises("counter-drop")
 def a_counter_that_restarts(random):
     made = bench(random)

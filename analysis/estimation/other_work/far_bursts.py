@@ -4,12 +4,16 @@ They may be background that the windows put off or took in, and then the mean of
 they missed the windows, by chance or by design, and then idle is lower.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from joulebyte.analysis.estimation.energies import TWO_READINGS, NetEnergies
 from joulebyte.analysis.estimation.train import Train
+from joulebyte.core.columns import Floats
+
+_median: Callable[..., Floats] = np.ma.median  # NumPy gives it no types
 
 # All tuned.
 _CELLS, _MOST_CELLS = 16, 48  # in the usual pause; and in any pause or window
@@ -33,10 +37,10 @@ def without_far_bursts(train: Train, net: NetEnergies) -> Train | None:
     lows_s, highs_s = bounds_s[:, :-1], bounds_s[:, 1:]
     is_unknown = (highs_s <= lows_s) | cumulative.touches_gap(lows_s, highs_s)
     cells_j = np.ma.masked_where(is_unknown, cumulative.energy(lows_s, highs_s))
-    levels_w = np.ma.median((cells_j / (highs_s - lows_s))[:, inside:], axis=1)
+    levels_w = _median((cells_j / (highs_s - lows_s))[:, inside:], axis=1)
     cells_j -= levels_w[:, None] * (highs_s - lows_s)
     for group in np.unique(groups := train.groups[usable]):
-        cells_j[groups == group] -= np.ma.median(cells_j[groups == group], axis=0)
+        cells_j[groups == group] -= _median(cells_j[groups == group], axis=0)
     is_burst = (cells_j > _LARGER * abs(cells_j[:, : inside + 1]).max()).filled(False)
     is_burst |= (np.roll(is_burst, 1, axis=1) | np.roll(is_burst, -1, axis=1)) & ~is_unknown
     has_work = net.other_work_j is not None
