@@ -5,7 +5,6 @@ import numpy as np
 from joulebyte.analysis.estimation.background import IdleFit
 from joulebyte.analysis.estimation.train import Train
 from joulebyte.analysis.robust import MEDIAN_VARIANCE, deviation
-from joulebyte.core.columns import Floats
 
 # All tuned.
 LONGEST_LEAD = 0.35  # of the pause
@@ -153,7 +152,7 @@ def without_far_work(train: Train) -> Train:
         is_bursty = variances.sum() * usable.sum() > means_w @ means_w / 2
         is_clear = variances.max() * usable.sum() > _STEADIER * np.mean(after_w[usable] ** 2)
         if is_bursty and is_clear and means_w.sum() > 3 * np.sqrt(variances.sum()):
-            if _shows_in_first_rest(train, clear_s, before_w[usable][0], means_w):
+            if _may_be_pulses(train, clear_s, before_w[usable][0], means_w.sum() * clear_s):
                 return train
             lows_s = np.append(cumulative.start_s, ends_s + clear_s)
             highs_s = np.append(starts_s - clear_s, cumulative.end_s)
@@ -161,14 +160,18 @@ def without_far_work(train: Train) -> Train:
     return train
 
 
-def _shows_in_first_rest(train: Train, clear_s: float, idle_w: float, pauses_w: Floats) -> bool:
-    """Return whether the rest before the windows draws as much above `idle_w` as the pauses do."""
+def _may_be_pulses(train: Train, clear_s: float, idle_w: float, pause_j: float) -> bool:
+    """Return whether what a pause holds above `idle_w` is small, and the first rest holds it too.
+
+    A converter's pulses can keep away from the windows, since each window starts them anew.
+    """
     high_s = train.starts_s[0] - clear_s
     low_s = max(high_s - 2 * train.cycle_s, train.cumulative.start_s)
     if high_s - low_s < train.pause_s / 2 or train.cumulative.touches_gap(low_s, high_s):
         return False
-    usual_w = pauses_w.sum() * clear_s / train.cycle_s
-    return bool(usual_w / 2 < train.cumulative.power(low_s, high_s) - idle_w < 3 * usual_w)
+    load_w = np.mean(train.cumulative.power(train.starts_s, train.ends_s)[train.is_work]) - idle_w
+    rest_j = (train.cumulative.power(low_s, high_s) - idle_w) * train.cycle_s
+    return bool(pause_j < load_w * train.length_s / 3 and pause_j / 2 < rest_j < 3 * pause_j)
 
 
 def without_locked_work(train: Train) -> Train:

@@ -13,7 +13,7 @@ from joulebyte.core.warnings import WarningCode
 # All tuned.
 _LEAST_RUN = 10  # equal readings
 _MOST_REPEATS = 0.1  # of the other readings, so that chance gives no such run
-_LEAST_NOISY = 0.5  # of the time outside the windows
+_LEAST_NOISY, _FEWEST_NOISY = 0.5, 100  # of the readings in the pauses: a share, and a count
 
 
 def without_stale_readings(
@@ -29,25 +29,19 @@ def without_stale_readings(
         return None
     firsts, lasts = np.flatnonzero(np.diff(is_repeat, prepend=False, append=False)).reshape(-1, 2).T
     is_long = lasts - firsts + 1 >= _LEAST_RUN
-    repeats = np.sum((lasts - firsts)[~is_long])
-    if repeats > _MOST_REPEATS * (len(peaks) - np.sum((lasts - firsts)[is_long])):
-        return None
     is_stale = is_long & (peaks[firsts] < np.nanmax(peaks))
     lows_s, highs_s = times_s[firsts[is_stale]], times_s[lasts[is_stale] + 1]
-    if not len(lows_s):
+    # Behind a delay, a window begins at idle, so only its later half counts.
+    if not np.any(
+        ends_s.searchsorted(lows_s, "right") < (starts_s + ends_s).searchsorted(2 * highs_s)
+    ):
         return None
-    bounds_s, totals_s = (
-        np.c_[lows_s, highs_s].ravel(),
-        np.cumsum(np.c_[0 * lows_s, highs_s - lows_s]),
-    )
-
-    def within_s(firsts_s: Floats) -> float:
-        return float(np.diff(np.interp([firsts_s, ends_s], bounds_s, totals_s), axis=0).sum())
-
-    pauses_s = times_s[-1] - times_s[0] - np.sum(ends_s - starts_s)
-    is_noisy = totals_s[-1] - within_s(starts_s) < (1 - _LEAST_NOISY) * pauses_s
-    # Behind a delay, a window begins at idle.
-    if not (is_noisy and within_s((starts_s + ends_s) / 2) > integration.cumulative.period_s):
+    is_pause = starts_s.searchsorted(times_s[1:-1]) == ends_s.searchsorted(times_s[1:-1])
+    in_runs = np.zeros(len(peaks), np.int8)
+    in_runs[firsts[is_long]], in_runs[lasts[is_long]] = 1, -1
+    repeats = is_repeat[is_pause & (in_runs.cumsum()[:-1] == 0)]
+    is_noisy = len(repeats) > max(_LEAST_NOISY * is_pause.sum(), _FEWEST_NOISY)
+    if not is_noisy or repeats.mean() > _MOST_REPEATS:
         return None
     cause = (
         f"{load.signal.name} stands still amid its noise {format_count(len(lows_s), 'time')}, "
