@@ -22,6 +22,7 @@ from joulebyte.analysis.estimation.other_work.neighbours import (
 from joulebyte.analysis.estimation.other_work.occasional import OccasionalWork, find_occasional_work
 from joulebyte.analysis.estimation.other_work.outer_rests import find_outer_rests
 from joulebyte.analysis.estimation.other_work.programs import between_edges, without_start_and_end
+from joulebyte.analysis.estimation.other_work.unresolved import with_unresolved_work
 from joulebyte.analysis.estimation.other_work.wake_ups import find_hidden_tail, find_wake_ups
 from joulebyte.analysis.estimation.pauses import (
     lie_above_rests,
@@ -68,6 +69,8 @@ def estimate(
     ticks = fit_ticks(train) if len(train) <= DENSE_WINDOWS else None
     left = train.less(ticks.energy_j) if ticks else train
     net = _estimate(left, settle_s, idle_w, exact_at, is_host)
+    if net and settle_s is None and not train.holds_all_work:
+        net = with_unresolved_work(net, left)
     return ticks.noted_in(net, train) if ticks and net else net
 
 

@@ -24,6 +24,8 @@ def without_stale_readings(
     A meter that is noisy at idle is never quite steady under load, but at the top of its range.
     """
     peaks, times_s = integration.peaks, integration.cumulative.times_s
+    if (missing_s := integration.cumulative.missing_s) is not None:
+        peaks = np.where(np.diff(missing_s) > 0, np.nan, peaks)
     is_repeat = peaks[1:] == peaks[:-1]
     if integration.is_counter or np.count_nonzero(is_repeat) < _LEAST_RUN:
         return None
@@ -37,6 +39,7 @@ def without_stale_readings(
     ):
         return None
     is_pause = starts_s.searchsorted(times_s[1:-1]) == ends_s.searchsorted(times_s[1:-1])
+    is_pause &= np.isfinite(np.diff(peaks))
     in_runs = np.zeros(len(peaks), np.int8)
     in_runs[firsts[is_long]], in_runs[lasts[is_long]] = 1, -1
     repeats = is_repeat[is_pause & (in_runs.cumsum()[:-1] == 0)]

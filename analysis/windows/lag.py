@@ -52,7 +52,7 @@ def _hold_work_of_their_own(
     length_s, cycle_s = np.median(ends - starts), np.median(np.diff(found.starts_s))
     width_s = min(_STEP_SHARE * min(length_s, 2 * (cycle_s - length_s)), abs(lag_s) / 3)
     is_beside = length_s / 5 < abs(lag_s) < cycle_s - length_s / 2
-    if len(starts) < 3 or width_s < cumulative.period_s or not is_beside:
+    if len(starts) < 3 or not is_beside:
         return False
     # Two stretches lie outside the far edge, and three inside it.
     edges_s, inwards_s = (ends, -width_s) if lag_s > 0 else (starts, width_s)

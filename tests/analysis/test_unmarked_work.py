@@ -1,10 +1,15 @@
 """A program's start-up, its ending and its work between the windows are no idle."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from random_benches import judged, random_bench, scores
 from random_programs import BETWEEN, RADIOS, random_program, random_radio, random_surroundings
 from rigs import IDLE_A, LOAD_A, VOLTS, codes, net, pulses, rig_of, spaced
+
+from joulebyte.core.clock import RegularClock
+from joulebyte.core.trace import Kind, Signal, Trace
 
 
 @pytest.mark.parametrize("between", BETWEEN)
@@ -42,16 +47,39 @@ def test_intervals_hold_beside_100_radios():
     assert coverage >= 0.9 and error < 0.05
 
 
+def counted(bench, readings):
+    """Return the bench as a counter shows it, with so many readings in each window."""
+    (current,), window = bench.trace.signals, bench.windows[0]
+    period_s = current.clock.period_s
+    step = round((window.end_s - window.start_s) / period_s / readings)
+    joules = np.append(0, np.cumsum(VOLTS * period_s * (current.values + LOAD_A)))[::step]
+    counter = Signal("energy", "J", joules, RegularClock(0.0, step * period_s), Kind.COUNTER)
+    return replace(bench, trace=Trace((counter,)))
+
+
+@pytest.mark.parametrize("readings", [0.8, 1.5, 3])
+def test_a_radio_beside_windows_of_few_readings_stays_in_the_interval(readings):
+    found = [judged(counted(random_radio(seed), readings)) for seed in range(12)]
+    assert sum(holds or error == np.inf for _, holds, error, _ in found) >= 11
+
+
+def test_windows_of_few_readings_with_nothing_beside_them_keep_a_narrow_interval():
+    starts, ends = spaced(40, 1.5e-3, 1e-2)
+    made = rig_of(starts, ends, ends[-1] + 1e-2, 1e3)
+    figure = made.but(marker=None).analyze(made.table).rows[0].net_energy_j
+    assert figure.low <= made.net_j <= figure.high < 1.2 * figure.low
+
+
 @pytest.mark.parametrize("seed", [14, 29, 42])
 def test_steps_of_a_wake_up_that_lie_a_window_apart_do_not_move_the_window(seed):
     assert judged(random_bench(seed, recorded=False, wake=True))[2] < 0.02
 
 
-@pytest.mark.parametrize("slip_s", [5e-5, 1e-4, 2e-4])
+@pytest.mark.parametrize("slip_s", [1.5e-4, 2e-4, 2.5e-4])
 def test_adverts_that_slide_through_the_pauses_leave_the_truth_in_the_interval(slip_s):
     starts = 6e-3 + 5e-3 * np.arange(10)
     made = rig_of(starts, starts + 4e-4, starts[-1] + 1e-2, 1e5, 5e-5)
-    firsts = 2.5e-3 + (5e-3 + slip_s) * np.arange(-1, 11) + 1e-3
+    firsts = starts[0] - 4e-4 + (5e-3 - slip_s) * np.arange(-1, 11)
     adverts = LOAD_A * pulses(made.times, firsts, firsts + 2e-4, 5e-5)
     figure = made.but(current=made.current + adverts).analyze().rows[0].net_energy_j
     assert figure.low <= made.net_j <= figure.high

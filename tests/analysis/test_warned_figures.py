@@ -140,6 +140,13 @@ def test_an_idle_that_reads_as_zero_is_not_stale():
     assert "stale-readings" not in codes(result) and result.rows[0].net_energy_j.has_interval
 
 
+def test_nor_is_a_gap():
+    made = bench(np.random.default_rng(5), reach=0)
+    read = made.current
+    read[int(made.starts[2]) - 30 : int(made.ends[2]) + 30] = np.nan
+    assert "stale-readings" not in codes(made.analyze(read))
+
+
 def test_windows_of_two_powers_in_turn_keep_their_mean():
     made = bench(np.random.default_rng(5), count=(20, 21), reach=0)
     made = made.but(heights=np.resize([1.9, 0.1], 20))

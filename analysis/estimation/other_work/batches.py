@@ -10,7 +10,7 @@ from joulebyte.analysis.robust import deviation
 from joulebyte.core.columns import Floats, Indices, Mask
 
 # All tuned.
-_FEWEST_WINDOWS, _LEAST_READINGS = 4, 8  # in all; and in a window, for it to be split off
+_FEWEST_WINDOWS, LEAST_READINGS = 4, 8  # in all; and in a window, for it to be split off
 _LONGER = 3  # times the longest pause within a batch, that the shortest between two lasts
 _FEWEST_SHORT = 0.02  # of the pauses: fewer hardly move a mean
 _QUIET = (0.5, 0.7)  # the part of a long pause that neither a lead nor a tail can claim
@@ -31,7 +31,7 @@ def find_batches(train: Train) -> Batches | None:
     """Return the batches, if the pauses have distinct lengths and the short ones show no idle."""
     if train.holds_all_work:  # the edges of a detected burst are not those of its load
         return None
-    if len(train) < _FEWEST_WINDOWS or train.length_s < _LEAST_READINGS * train.period_s:
+    if len(train) < _FEWEST_WINDOWS or train.length_s < LEAST_READINGS * train.period_s:
         return None
     pauses_s = train.pauses_s[1:-1].clip(train.period_s)
     ordered_s = np.sort(pauses_s)

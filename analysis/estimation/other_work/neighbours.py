@@ -13,7 +13,7 @@ from joulebyte.analysis.estimation.train import Train
 from joulebyte.core.columns import Mask
 
 # All tuned.
-_SHORT_PAUSE = 0.25  # of the usual one
+SHORT_PAUSE = 0.25  # of the usual one
 _MOST_TAILS = 64
 _END_SHARE = 0.05  # of the settling time, over which the power at a window's end is taken
 _ERROR = 0.15  # of what is moved, for a response that is no single lag
@@ -58,7 +58,7 @@ def with_tails_returned(net: NetEnergies, fit: IdleFit, reach: Reach) -> NetEner
 
 
 def _are_followed_at_once(train: Train, reach: Reach) -> Mask:
-    is_close = train.pauses_s[1:] < min(reach.tail_s, _SHORT_PAUSE * train.pause_s)
+    is_close = train.pauses_s[1:] < min(reach.tail_s, SHORT_PAUSE * train.pause_s)
     is_close[:-1] &= train.groups[1:] != train.groups[:-1]
     is_close[-1] = False
     return is_close

@@ -110,7 +110,8 @@ def _with_delays(fits: list[StepFit]) -> list[StepFit]:
     if not (found := [_pruned(one.refined()) for one in delayed]):
         return fits
     # A step that lay close to an edge was taken for it, and is sought again.
-    return [*fits, *found, _searched(_best(found), is_guess=False)]
+    is_simple = len((best := _best(found)).others) <= _MOST_STEPS / 2
+    return fits + found + ([_searched(best, is_guess=False)] if is_simple else [])
 
 
 def _cascades(best: StepFit) -> list[StepFit]:
