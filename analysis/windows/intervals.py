@@ -8,7 +8,7 @@ import numpy as np
 from joulebyte.analysis.signals.cumulative import CumulativeEnergy
 from joulebyte.analysis.windows.alignment import aligned
 from joulebyte.analysis.windows.edges import Edges
-from joulebyte.core.columns import Floats, Mask
+from joulebyte.core.columns import Floats, Indices, Mask
 from joulebyte.core.window import MarkerStyle
 
 _EEMBC_DEBOUNCE_S, _BOUNCE_S = 50e-6, 5e-6  # EEMBC's dead time; tuned
@@ -48,7 +48,7 @@ class MarkedIntervals:
             np.logical_or.reduceat(self.has_gap, firsts),
         )
 
-    def where(self, keep: Mask) -> "MarkedIntervals":
+    def where(self, keep: Mask | Indices) -> "MarkedIntervals":
         return MarkedIntervals(
             self.starts_s[keep], self.ends_s[keep], self.is_cut[keep], self.has_gap[keep]
         )

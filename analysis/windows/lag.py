@@ -14,10 +14,14 @@ _WINDOWS_TRIED, _LAGS_TRIED, _MOST_LAGS = 64, 256, 2048
 _STEP_SHARE = 1 / 4  # of the window: the stretch on each side of an edge that shows a step
 _SIGMAS = 5
 _LONGEST_DELAY = 0.5  # of the pause: power that comes later than this is no tail
+_FEWEST_DRIFTING, _LEAST_DRIFT = 8, 0.03  # windows; and of a window, in all
+_STEADY = 10  # times the scatter of the lags, that a drift adds up to
 _PARTS = 16  # of a cycle, the lowest of which is idle
 _LEVEL = 0.15  # by which the parts of a level may differ
 _LEAST_LEVEL, _LEAST_STEP = 0.05, 0.02  # of the work beside a window, that show its own
 _FAR_LAGS, _LAGS_PER_STEP, _FAR_BETTER, _FAR_SIGMAS = 1 << 15, 4, 1.5, 3
+
+_DRIFTING = "The windows drift against the work in the power. Fit their clock with --sync."
 
 
 def marker_lag(found: MarkedIntervals, cumulative: CumulativeEnergy) -> float:
@@ -25,6 +29,8 @@ def marker_lag(found: MarkedIntervals, cumulative: CumulativeEnergy) -> float:
 
     Refuse windows that even then fit the power far better elsewhere.
     """
+    if _drifts(found, cumulative):
+        raise InputError(_DRIFTING)
     lag_s = _nearest_lag(found, cumulative)
     if lag_s and _hold_work_of_their_own(found, cumulative, lag_s):
         return 0.0
@@ -36,6 +42,28 @@ def marker_lag(found: MarkedIntervals, cumulative: CumulativeEnergy) -> float:
             f"{'earlier' if far_s > 0 else 'later'}. Fit their clock with --sync."
         )
     return lag_s
+
+
+def _drifts(found: MarkedIntervals, cumulative: CumulativeEnergy) -> bool:
+    """Return whether the lag at which like windows enclose most energy changes along a line."""
+    length_s, period_s = float(np.median(found.lengths_s)), cumulative.period_s
+    alike = np.flatnonzero(found.is_whole & (abs(found.lengths_s - length_s) < length_s / 5))
+    if len(alike) < _FEWEST_DRIFTING or length_s < 3 * period_s:
+        return False
+    alike = alike[:: len(alike) // _WINDOWS_TRIED + 1]
+    starts, ends = found.starts_s[alike], found.ends_s[alike]
+    reach_s = min(np.median(np.diff(found.starts_s)) / 2, 4 * length_s)
+    tried_s = np.linspace(-reach_s, reach_s, 2 * _LAGS_TRIED + 1)[:, None]
+    lags_s = tried_s[cumulative.energy(starts - tried_s, ends - tried_s).argmax(axis=0), 0]
+    half = len(alike) // 2
+    slope = np.median((lags_s[-half:] - lags_s[:half]) / (starts[-half:] - starts[:half]))
+    off_s, total_s = lags_s - slope * starts, slope * np.ptp(starts)
+    # Work that comes a little late is counted as a tail.
+    least_s = max(3 * period_s, length_s * (_LEAST_DRIFT if slope > 0 else 1))
+    if abs(total_s) < max(least_s, _STEADY * np.quantile(abs(off_s - np.median(off_s)), 0.8)):
+        return False
+    last = found.where(alike[-half:])  # bursts of another period slide past the windows too
+    return not _hold_work_of_their_own(last, cumulative, float(np.median(lags_s[-half:])))
 
 
 def _hold_work_of_their_own(
@@ -209,9 +237,7 @@ def _nearest_lag(found: MarkedIntervals, cumulative: CumulativeEnergy) -> float:
     heights = np.maximum(cumulative.power(starts - lag_s, ends - lag_s) - idle, moved / 5)
     steps_w = (steps(starts, lag) - steps(ends, lag))[0]
     if len(starts) > 8 and _differs_by_third(steps_w) and _differs_by_third(steps_w / heights):
-        raise InputError(
-            "The windows drift against the work in the power. Fit their clock with --sync."
-        )
+        raise InputError(_DRIFTING)
     return lag_s
 
 

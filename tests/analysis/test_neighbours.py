@@ -6,6 +6,7 @@ from rigs import LOAD_A, VOLTS, codes, pulses, rig_of, spaced
 
 import joulebyte
 from joulebyte.analysis.summary.regression import compare_results
+from joulebyte.core.errors import InputError
 from joulebyte.core.window import ListedWindow
 
 
@@ -50,6 +51,17 @@ def test_a_gate_fails_on_new_work_beside_the_windows(lag_s):
     new = new.but(current=new.current + more).analyze()
     assert compare_results(old.analyze(), new, 0.02, False).verdict == "fail"
     assert compare_results(new, new, 0.02, False).verdict == "pass"
+
+
+@pytest.mark.parametrize("rate", [1e-3, 3e-3, 1e-2])
+def test_a_table_that_starts_in_step_and_then_drifts_needs_sync(rate):
+    starts, ends = spaced(20, 1e-3, 8e-3)
+    made = rig_of(starts, ends, ends[-1] + 2e-2, 1e5, 1e-4).but(marker=None)
+    table = list(map(ListedWindow, starts * (1 + rate), ends * (1 + rate)))
+    with pytest.raises(InputError, match="--sync"):
+        made.analyze(table)
+    (row,) = made.analyze(table, sync=True).rows
+    assert row.net_energy_j.value == pytest.approx(made.net_j, rel=0.01)
 
 
 @pytest.mark.parametrize("dear", [[5], [5, 17]])

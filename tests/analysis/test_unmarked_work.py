@@ -63,11 +63,11 @@ def test_a_radio_beside_windows_of_few_readings_stays_in_the_interval(readings):
     assert sum(holds or error == np.inf for _, holds, error, _ in found) >= 11
 
 
-def test_windows_of_few_readings_with_nothing_beside_them_keep_a_narrow_interval():
+def test_windows_of_few_readings_with_nothing_beside_them_have_one_reading():
     starts, ends = spaced(40, 1.5e-3, 1e-2)
     made = rig_of(starts, ends, ends[-1] + 1e-2, 1e3)
     figure = made.but(marker=None).analyze(made.table).rows[0].net_energy_j
-    assert figure.low <= made.net_j <= figure.high < 1.2 * figure.low
+    assert figure.low <= made.net_j <= figure.high and "reading" not in figure.systematic
 
 
 @pytest.mark.parametrize("seed", [14, 29, 42])
