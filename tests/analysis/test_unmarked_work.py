@@ -47,6 +47,17 @@ def test_intervals_hold_beside_100_radios():
     assert coverage >= 0.9 and error < 0.05
 
 
+@pytest.mark.parametrize("every", [3, 4])
+@pytest.mark.parametrize("apart_s", [1e-4, 2e-4, 3e-4])
+def test_a_radio_that_follows_only_some_calls_leaves_them_a_sharp_figure(every, apart_s):
+    starts, ends = spaced(24, 1e-3, 6e-3)
+    made = rig_of(starts, ends, ends[-1] + 1e-2, 1e5, 3e-5)
+    firsts = ends[1::every] + apart_s
+    radio = 6 * LOAD_A * pulses(made.times, firsts, firsts + 1e-3, 3e-5)
+    figure = made.but(current=made.current + radio).analyze().rows[0].net_energy_j
+    assert 0.95 * made.net_j < figure.low <= made.net_j <= figure.high < 1.05 * made.net_j
+
+
 def counted(bench, readings):
     """Return the bench as a counter shows it, with so many readings in each window."""
     (current,), window = bench.trace.signals, bench.windows[0]

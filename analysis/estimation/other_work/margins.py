@@ -27,6 +27,8 @@ _SHORTER = 0.6  # a margin that checks the other
 _MISFIT = 0.002  # of a window's energy: the standard uncertainty from what no fit has right
 _MANY_STEPS, _SLOW = 6, 0.2  # so many, with a rise of this share of the window, fit any response
 _WHOLE = 0.4  # of the window: a rise time in which half of a step is made, if it takes all of it
+_FEWEST_WINDOWS, _CLEAN = 6, (0.05, 0.3)  # quantiles of like windows that no work follows
+_INTRUDING = 5  # times the distance between those, by which work stands out
 _SIGMAS = 4  # by which a window's start shows above idle
 
 
@@ -69,6 +71,21 @@ class _Margins:
         cuts_s = self.of_spans(fit)
         return _between(np.array(list(map(totals_at, cuts_s)))) - idle_w * _between(cuts_s)
 
+    def intrusions(self, fit: IdleFit) -> Floats:
+        """Return what work that follows only some of the windows adds to their sums."""
+        train, (*_, near_s, far_s) = fit.train, self.of_spans(fit)
+        near_j, far_j = fit.excess(train.ends_s, near_s), fit.excess(near_s, far_s)
+        inside_j, added_j = fit.excess(train.starts_s, train.ends_s), np.zeros(len(train))
+        groups, counts = np.unique(train.groups[train.is_work], return_counts=True)
+        for group in groups[counts >= _FEWEST_WINDOWS]:
+            windows = np.flatnonzero(train.groups == group)
+            after_j, sums_j = (near_j + far_j)[windows], (near_j - far_j)[windows]
+            low_j, usual_j = np.quantile(after_j, _CLEAN)
+            least_j = _LEAST_AFTER * abs(np.median(inside_j[windows]))
+            has_work = after_j > usual_j + max(_INTRUDING * (usual_j - low_j), least_j)
+            added_j[windows[has_work]] = sums_j[has_work] - sums_j[~has_work].mean()
+        return added_j
+
     @property
     def shorter(self) -> "_Margins":
         return replace(self, after_s=self.after_s and _SHORTER * self.after_s)
@@ -92,6 +109,7 @@ class OtherWork:
     biases_j: dict[int, Floats]
     is_sure: bool  # it shows without a model
     may_be_none: bool  # not even a fit shows it well
+    is_occasional: bool  # none follows the usual window, so the fits know nothing of what does
 
     def energies(self, fit: IdleFit) -> tuple[Floats, dict[str, Floats]]:
         """Return each window's own energy above idle, and by how much each cause may move it."""
@@ -102,6 +120,9 @@ class OtherWork:
             biases_j[train.groups == group] = known_j
         own_j = self.margins.summed(fit, at, idle_w) - biases_j[:, 0]
         shorter_j = self.margins.shorter.summed(fit, at, idle_w) - biases_j[:, 1]
+        if self.is_occasional:
+            own_j -= self.margins.intrusions(fit)
+            shorter_j -= self.margins.shorter.intrusions(fit)
         # A control's error is negative, so that it adds to that of the case which it is taken off.
         edges_j = np.where(train.is_control, -1, 1) * np.hypot(biases_j[:, 2], _MISFIT * own_j)
         moved_j = self._doubtful(train, fit.measured[0] - own_j) / 2
@@ -154,7 +175,9 @@ def place_margins(fit: IdleFit, signs: Signs) -> OtherWork | None:
         elif group in cases and is_open:
             error = np.hypot(error, max(best.parts[2], _unexplained(best)) / NORMAL_95)
         biases_j[group] = best.seen.unit_w * train.period_s * np.array([bias, shorter, error])
-    return OtherWork(margins, biases_j, signs.is_sure, may_be_none)
+    _, own, after = np.transpose([fits_of(group)[0].parts for group in cases])
+    is_occasional = bool(margins.after_s and np.all(after <= _LEAST_AFTER * own))
+    return OtherWork(margins, biases_j, signs.is_sure, may_be_none, is_occasional)
 
 
 def _unexplained(best: StepFit) -> float:
