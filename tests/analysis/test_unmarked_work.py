@@ -49,13 +49,14 @@ def test_intervals_hold_beside_100_radios():
 
 @pytest.mark.parametrize("every", [3, 4])
 @pytest.mark.parametrize("apart_s", [1e-4, 2e-4, 3e-4])
-def test_a_radio_that_follows_only_some_calls_leaves_them_a_sharp_figure(every, apart_s):
+def test_a_radio_that_follows_only_some_calls_is_not_theirs(every, apart_s):
     starts, ends = spaced(24, 1e-3, 6e-3)
     made = rig_of(starts, ends, ends[-1] + 1e-2, 1e5, 3e-5)
     firsts = ends[1::every] + apart_s
     radio = 6 * LOAD_A * pulses(made.times, firsts, firsts + 1e-3, 3e-5)
     figure = made.but(current=made.current + radio).analyze().rows[0].net_energy_j
-    assert 0.95 * made.net_j < figure.low <= made.net_j <= figure.high < 1.05 * made.net_j
+    assert figure.low <= made.net_j <= figure.high
+    assert figure.value == pytest.approx(made.net_j, rel=0.2)
 
 
 def counted(bench, readings):

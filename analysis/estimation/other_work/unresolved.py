@@ -23,7 +23,7 @@ _MOST_WINDOWS, _MOST_LAGS = 256, 16
 
 
 def with_unresolved_work(net: NetEnergies, train: Train) -> NetEnergies:
-    """Widen the interval, if no window is long enough to tell its own energy from that beside it."""
+    """Widen the interval, if no window is long enough to tell its energy from that beside it."""
     readings = train.lengths_s[train.is_work].max() / train.period_s
     if readings >= LEAST_READINGS or np.any(train.is_control & train.is_counted):
         return net
@@ -39,7 +39,7 @@ def with_unresolved_work(net: NetEnergies, train: Train) -> NetEnergies:
 
 
 def _in_short_pauses(net: NetEnergies, train: Train) -> Floats:
-    """Return the energy in the short pauses beside each window, and in the readings at their ends."""
+    """Return the energy in and at the ends of the short pauses beside each window."""
     pauses_s, period_s = train.pauses_s[1:-1], train.period_s
     is_short = pauses_s < min(SHORT_PAUSE * train.pause_s, LEAST_READINGS * period_s)
     is_short &= train.is_counted[1:] & train.is_counted[:-1]
