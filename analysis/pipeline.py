@@ -17,6 +17,7 @@ from joulebyte.analysis.estimation.train import UNCOUNTED, Train
 from joulebyte.analysis.estimation.uncertainty import WindowMeasurements, with_figures
 from joulebyte.analysis.estimation.validity import with_known_faults, without_miswired
 from joulebyte.analysis.phases.locate import locate_windows
+from joulebyte.analysis.phases.nesting import Nesting
 from joulebyte.analysis.signals.channels import Load, choose_load
 from joulebyte.analysis.signals.integration import GRID_KNOTS, Integrator, integrator
 from joulebyte.analysis.signals.stale import without_stale_readings
@@ -61,17 +62,16 @@ def analyze_detailed(
     grid_knots: int = GRID_KNOTS,
 ) -> tuple[Result, WindowMeasurements]:
     """Return the result, and the measurements of each window that it was made from."""
-    load = choose_load(trace, options, auxiliary.zero)
-    for is_first in (True, False):
+
+    def located(load: Load) -> tuple[Integrator, LabelledWindows, Nesting | None]:
         integrate = integrator(load, chunk_size, grid_knots)
-        marking, nesting = locate_windows(trace, options, auxiliary, load, integrate, chunk_size)
-        cumulative, found = marking.integration.cumulative, marking.stretches
-        edges_s = found.starts_s, found.ends_s
-        if not (
-            is_first and (fresh := without_stale_readings(load, marking.integration, *edges_s))
-        ):
-            break
-        load = fresh
+        return integrate, *locate_windows(trace, options, auxiliary, load, integrate, chunk_size)
+
+    integrate, marking, nesting = located(load := choose_load(trace, options, auxiliary.zero))
+    edges_s = marking.stretches.starts_s, marking.stretches.ends_s
+    if with_gaps := without_stale_readings(load, marking.integration, *edges_s):
+        integrate, marking, nesting = located(load := with_gaps)
+    cumulative, found = marking.integration.cumulative, marking.stretches
     left_out = _reasons_to_leave_out(marking)
     is_kept = ~marking.is_aside & ~np.any(list(left_out.values()), axis=0)
     try:

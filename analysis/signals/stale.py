@@ -6,14 +6,14 @@ import numpy as np
 
 from joulebyte.analysis.signals.channels import Load
 from joulebyte.analysis.signals.integration import Integration
-from joulebyte.core.columns import Floats
+from joulebyte.core.columns import Floats, Mask
 from joulebyte.core.units import format_count
 from joulebyte.core.warnings import WarningCode
 
 # All tuned.
 _LEAST_RUN = 10  # equal readings
 _MOST_REPEATS = 0.1  # of the other readings, so that chance gives no such run
-_LEAST_NOISY, _FEWEST_NOISY = 0.5, 100  # of the readings in the pauses: a share, and a count
+_LEAST_NOISY, _FEWEST_NOISY = 0.5, 100  # of the readings: a share, and a count
 
 
 def without_stale_readings(
@@ -21,7 +21,7 @@ def without_stale_readings(
 ) -> Load | None:
     """Return the load with a gap for each run of equal readings, if one lies in a window.
 
-    A meter that is noisy at idle is never quite steady under load, but at the top of its range.
+    A meter that is otherwise noisy never stands still, but at the top of its range.
     """
     peaks, times_s = integration.peaks, integration.cumulative.times_s
     if (missing_s := integration.cumulative.missing_s) is not None:
@@ -34,17 +34,21 @@ def without_stale_readings(
     is_stale = is_long & (peaks[firsts] < np.nanmax(peaks))
     lows_s, highs_s = times_s[firsts[is_stale]], times_s[lasts[is_stale] + 1]
     # Behind a delay, a window begins at idle, so only its later half counts.
-    if not np.any(
-        ends_s.searchsorted(lows_s, "right") < (starts_s + ends_s).searchsorted(2 * highs_s)
-    ):
+    middles_s = (starts_s + ends_s) / 2
+    if not np.any(ends_s.searchsorted(lows_s, "right") < middles_s.searchsorted(highs_s)):
         return None
-    is_pause = starts_s.searchsorted(times_s[1:-1]) == ends_s.searchsorted(times_s[1:-1])
-    is_pause &= np.isfinite(np.diff(peaks))
     in_runs = np.zeros(len(peaks), np.int8)
     in_runs[firsts[is_long]], in_runs[lasts[is_long]] = 1, -1
-    repeats = is_repeat[is_pause & (in_runs.cumsum()[:-1] == 0)]
-    is_noisy = len(repeats) > max(_LEAST_NOISY * is_pause.sum(), _FEWEST_NOISY)
-    if not is_noisy or repeats.mean() > _MOST_REPEATS:
+    is_free, is_known = in_runs.cumsum()[:-1] == 0, np.isfinite(np.diff(peaks))
+
+    def is_noisy(part: Mask) -> bool:
+        repeats = is_repeat[part & is_known & is_free]
+        is_enough = len(repeats) > max(_LEAST_NOISY * np.sum(part & is_known), _FEWEST_NOISY)
+        return bool(is_enough and repeats.mean() < _MOST_REPEATS)
+
+    is_pause = starts_s.searchsorted(times_s[1:-1]) == ends_s.searchsorted(times_s[1:-1])
+    # A load may be steadier than a pulsed idle, but it is never zero.
+    if not is_noisy(is_pause) or (peaks[firsts[is_stale]].any() and not is_noisy(~is_pause)):
         return None
     cause = (
         f"{load.signal.name} stands still amid its noise {format_count(len(lows_s), 'time')}, "

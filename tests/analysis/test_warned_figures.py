@@ -140,6 +140,13 @@ def test_an_idle_that_reads_as_zero_is_not_stale():
     assert "stale-readings" not in codes(result) and result.rows[0].net_energy_j.has_interval
 
 
+def test_nor_is_a_load_that_is_steadier_than_a_pulsed_idle():
+    made = bench(random := np.random.default_rng(5), length=(100, 150), reach=0)
+    load = 1 + 0.003 * random.standard_normal(made.samples)
+    read = np.where(made.marker, load, random.uniform(0, 0.4, made.samples)).round(2)
+    assert "stale-readings" not in codes(made.analyze(read))
+
+
 def test_nor_is_a_gap():
     made = bench(np.random.default_rng(5), reach=0)
     read = made.current
