@@ -8,9 +8,11 @@ from collections.abc import Callable
 
 import numpy as np
 
+from joulebyte.analysis.estimation.energies import NetEnergies
 from joulebyte.analysis.estimation.per_call import NOISY
 from joulebyte.analysis.estimation.uncertainty import WindowMeasurements
 from joulebyte.analysis.signals.compression import is_compressed
+from joulebyte.analysis.signals.integration import DENSE_WINDOWS
 from joulebyte.analysis.windows.intervals import gap_bounds
 from joulebyte.core.columns import Indices
 from joulebyte.core.estimate import NORMAL_95, Estimate
@@ -142,14 +144,23 @@ def _with_clipping(
         top = min(top, _AT_THE_PEAK * np.fmax.reduce(peaks))
     if count := int(np.count_nonzero(peaks[windows] >= top)):
         cause = f"The meter saturates in {format_count(count, 'window')}"
-    elif net and is_compressed(
-        measurements.load.signal,
-        *(at[windows] for at in (found.starts_s, found.ends_s, net.span_starts_s)),
-    ):
+    elif net and _is_compressed(windows[:DENSE_WINDOWS], measurements, net):
         cause = "The noise shrinks in the windows, as it does where a meter nears its limit"
     else:
         return row
     return _as_lower_bound(row, WarningCode.CLIPPING.warn(f"{cause}: the energy is a lower bound."))
+
+
+def _is_compressed(windows: Indices, measurements: WindowMeasurements, net: NetEnergies) -> bool:
+    found, start_s = (
+        measurements.marking.stretches,
+        measurements.marking.integration.cumulative.start_s,
+    )
+    lows_s = np.where(windows > 0, net.span_ends_s[windows - 1], start_s)
+    edges_s = np.array([found.starts_s[windows], found.ends_s[windows]])
+    return is_compressed(
+        measurements.load.signal, edges_s, np.array([lows_s, net.span_starts_s[windows]])
+    )
 
 
 def _as_lower_bound(row: Row, warning: ResultWarning) -> Row:

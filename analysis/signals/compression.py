@@ -20,14 +20,20 @@ _USUAL = 0.87  # the share of windows that must be quieter
 _LEAST_STEPS = 2  # of the converter, that the noise must span
 
 
-def is_compressed(signal: Signal, starts_s: Floats, ends_s: Floats, quiet_s: Floats) -> bool:
-    """Return whether the noise late in some windows is a smaller copy of that before `quiet_s`."""
+def is_compressed(signal: Signal, windows_s: Floats, zones_s: Floats) -> bool:
+    """Return whether the noise late in some windows is a smaller copy of that in their quiet zones.
+
+    The rows of both are the starts and the ends.
+    """
     if signal.kind is Kind.COUNTER:
         return False
-    some = slice(None, None, len(starts_s) // _MOST_WINDOWS + 1)
-    lengths_s = np.minimum(0.6 * (ends_s - starts_s), _MOST_READINGS * signal.clock.period_s)[some]
-    loaded = _readings(signal, ends_s[some] - signal.clock.period_s, lengths_s)
-    quiet = _readings(signal, quiet_s[some], lengths_s)
+    period_s = signal.clock.period_s
+    lengths_s = np.minimum(0.6 * np.diff(windows_s, axis=0), np.diff(zones_s, axis=0))[0]
+    usable = np.flatnonzero(lengths_s > (2 * _LAGS[-1] + 1) * period_s)
+    some = usable[:: len(usable) // _MOST_WINDOWS + 1]
+    lengths_s = np.minimum(lengths_s[some], _MOST_READINGS * period_s)
+    loaded = _readings(signal, windows_s[1, some] - period_s, lengths_s)
+    quiet = _readings(signal, zones_s[1, some], lengths_s)
     pairs = [
         pair for pair in zip(loaded, quiet, strict=True) if min(map(len, pair)) > 2 * _LAGS[-1]
     ]

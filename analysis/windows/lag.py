@@ -79,7 +79,7 @@ def _hold_work_of_their_own(
     starts, ends = (at[chosen[:_WINDOWS_TRIED]] for at in (found.starts_s, found.ends_s))
     length_s, cycle_s = np.median(ends - starts), np.median(np.diff(found.starts_s))
     width_s = min(_STEP_SHARE * min(length_s, 2 * (cycle_s - length_s)), abs(lag_s) / 3)
-    is_beside = length_s / 5 < abs(lag_s) < cycle_s - length_s / 2
+    is_beside = length_s / 5 < abs(lag_s) < cycle_s - length_s  # or the next call may be in them
     if len(starts) < 3 or not is_beside:
         return False
     # Two stretches lie outside the far edge, and three inside it.

@@ -23,6 +23,8 @@ def show_work(fits: list[StepFit], shared: float = 0.0) -> bool:
     if shared and not best.is_on_time:
         return False  # the fit may have taken an edge of the wake-up for the window's
     is_needed = not any(one.is_confined for one in fits if one.verdict < best.verdict + _DOUBT)
+    if is_needed and is_unsound(best):
+        return True  # its parts mean nothing, but no load inside the window fits
     return bool((is_needed or not best.faults) and beside > _LEAST_OTHER * abs(own))
 
 
