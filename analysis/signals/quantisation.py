@@ -92,7 +92,9 @@ def _is_last_code(top: float, levels: Numbers) -> bool:
     shares = levels[np.isfinite(levels)].astype(float) / (top or np.inf)
     for codes in (shares * last for last in _LAST_CODES if len(shares) > 2):
         is_shown = len(codes) > _SURE_LEVELS or np.diff(codes).min() < 1.5
-        if top > 0 and is_shown and np.abs(codes - codes.round()).max() < 0.05:
+        # A few coarse steps fit any last code that their number divides, as 7 does 511.
+        is_shown &= top > 0 and np.gcd.reduce(codes.round().astype(int)) == 1
+        if is_shown and np.abs(codes - codes.round()).max() < 0.05:
             return True
     return False
 

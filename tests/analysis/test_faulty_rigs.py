@@ -54,6 +54,11 @@ def test_a_rig_passes_as_often_as_a_95_percent_interval_must(analyzed, name):
     assert sum(passes(name, *analyzed(name, seed)) for seed in range(200, 205)) >= 4
 
 
+@pytest.mark.parametrize("seed", [7700, 7702])
+def test_a_load_of_seven_steps_is_not_at_a_last_code(analyzed, seed):
+    assert passes("half_dithered_8bit", *analyzed("half_dithered_8bit", seed))
+
+
 def test_ac_coupling_gives_no_figure_and_says_why(analyzed):
     row, _ = analyzed("ac_coupled", 100)
     assert row["energy_j"] is None and row["net_energy_j"] is None
