@@ -152,15 +152,11 @@ def _with_clipping(
 
 
 def _is_compressed(windows: Indices, measurements: WindowMeasurements, net: NetEnergies) -> bool:
-    found, start_s = (
-        measurements.marking.stretches,
-        measurements.marking.integration.cumulative.start_s,
-    )
-    lows_s = np.where(windows > 0, net.span_ends_s[windows - 1], start_s)
+    found, cumulative = measurements.marking.stretches, measurements.marking.integration.cumulative
+    lows_s = np.where(windows > 0, net.span_ends_s[windows - 1], cumulative.start_s)
     edges_s = np.array([found.starts_s[windows], found.ends_s[windows]])
-    return is_compressed(
-        measurements.load.signal, edges_s, np.array([lows_s, net.span_starts_s[windows]])
-    )
+    zones_s = np.array([lows_s, net.span_starts_s[windows]])
+    return is_compressed(measurements.load.signal, edges_s, zones_s)
 
 
 def _as_lower_bound(row: Row, warning: ResultWarning) -> Row:

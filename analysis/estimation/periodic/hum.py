@@ -14,7 +14,7 @@ MAINS_HZ = (45.0, 65.0)  # 50 and 60 Hz, with room for a meter's clock that is o
 _HARMONICS, _MOST_HUM_BINS = 3, 1 << 17  # tuned
 _HUM_PEAK = 20  # tuned: times the median of the periodogram around it; noise seldom passes 12
 _WEAKEST = 0.05  # tuned: a shape that the zones show less of than this is not fitted
-_ROUGHER = 1.3  # tuned
+_ROUGHER = 1.3  # tuned: the most by which taking true hum off widens what is left
 _IN_STEP = 0.5  # tuned: the share of a wave that is left in the mean over the windows
 
 
@@ -84,8 +84,8 @@ def fit_hum(fit: IdleFit, is_there: bool = False) -> Hum | None:
     def design_at(hertz: float) -> Floats:
         return np.column_stack([detrended(wave) for wave in _integrals(times_s, hertz, fit)])
 
-    left, filled = detrended(cumulative.at(times_s)), np.zeros(len(times_s))
-    usual = deviation(left - np.median(left))
+    left = seen = detrended(cumulative.at(times_s))
+    filled = np.zeros(len(times_s))
     size = 4 << min(len(times_s).bit_length(), 16)
     frequencies, hum_j = np.fft.rfftfreq(size, bin_s), np.zeros(len(cumulative.times_s))
     band = MAINS_HZ
@@ -116,6 +116,8 @@ def fit_hum(fit: IdleFit, is_there: bool = False) -> Hum | None:
         waves.append(_Wave(hertz, left.var() * inverse @ inverse.T))
         if harmonic == 1:
             band = hertz - 0.5 / duration_s, hertz + 0.5 / duration_s
+    if not hum_j.any():
+        return None
     # A wave that was fitted to work in the zones makes their quiet parts rougher.
-    is_hum = hum_j.any() and (is_there or deviation(left - np.median(left)) < _ROUGHER * usual)
-    return Hum(hum_j, waves, fit) if is_hum else None
+    before, after = (deviation(one - np.median(one)) for one in (seen, left))
+    return Hum(hum_j, waves, fit) if is_there or after < _ROUGHER * before else None

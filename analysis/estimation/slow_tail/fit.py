@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from joulebyte.analysis.estimation.slow_tail.cells import EARLIEST, Cells
-from joulebyte.analysis.estimation.slow_tail.regression import Regression
+from joulebyte.analysis.estimation.slow_tail.regression import WORST_LEVEL, Regression
 from joulebyte.analysis.estimation.train import UNCOUNTED, Train
 from joulebyte.analysis.signals.integration import DENSE_WINDOWS
 from joulebyte.core.columns import Floats, Indices
@@ -20,7 +20,6 @@ _SLOWEST_FAINT = 4  # in cycles: a faint tail that is slower cannot be told from
 POSSIBLE, CERTAIN, CLEAR = 2.4, 6, 15  # standard errors by which the tail stands out
 _CARRIED = 3.3  # likewise, for a tail that only the bursts show to be possible
 _WORST_FIT = 4  # the usual pause's misfit, in variances of its noise, for a tail to be possible
-_WORST_LEVEL = 2.5  # likewise, of all cells
 _PLAUSIBLE, _PENALTY = 7, 4  # in χ²: how much worse than the best a fit may be, and each unknown
 _OTHER_SHAPE = 2  # times the error, for a tail that is no exponential
 _STIFF_SIZES = (2, 3, 5, 8)
@@ -183,7 +182,7 @@ def _fit(train: Train, regression: Regression, size: int, sigmas: float) -> Slow
             fits = regression.fit(designs, unknowns)
             if not rows:
                 excess = fits.excess  # of the supplest, for all, so that their scores compare
-                fits_well = fits.misfit < _WORST_FIT and fits.level < _WORST_LEVEL
+                fits_well = fits.misfit < _WORST_FIT and fits.level < WORST_LEVEL
             scores = fits.squares / excess
             fitting = np.flatnonzero(scores <= scores.min() + _PLAUSIBLE)
             if len(fitting) > 4:

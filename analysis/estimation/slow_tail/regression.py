@@ -8,7 +8,7 @@ from joulebyte.analysis.estimation.slow_tail.cells import Cells
 from joulebyte.analysis.estimation.slow_tail.whitening import Autoregression, Filler
 from joulebyte.core.columns import Floats
 
-_UNFITTED = 2.5  # tuned: in variances of the noise, what a spline that is too stiff leaves
+WORST_LEVEL = 2.5  # tuned: in variances of the noise, the most that a good fit leaves
 
 
 class Fits(NamedTuple):
@@ -61,7 +61,7 @@ class Regression:
     def fit_with_drift(self, designs: list[Floats]) -> tuple[int, Fits]:
         """Return the size of a spline that follows the drift of idle, and the fits with it."""
         fits = self.fit(designs, size := self.cells.spline_size)
-        while fits.level > _UNFITTED and (larger := 3 * size // 2) <= len(self.cells.train):
+        while fits.level > WORST_LEVEL and (larger := 3 * size // 2) <= len(self.cells.train):
             if (closer := self.fit(designs, larger)).level > fits.level / 2:
                 break
             size, fits = larger, closer
