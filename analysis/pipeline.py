@@ -15,18 +15,23 @@ from joulebyte.analysis.estimation.per_call import PerCall, per_call
 from joulebyte.analysis.estimation.spikes import with_spike_in_doubt
 from joulebyte.analysis.estimation.train import UNCOUNTED, Train
 from joulebyte.analysis.estimation.uncertainty import WindowMeasurements, with_figures
-from joulebyte.analysis.estimation.validity import with_known_faults, without_miswired
+from joulebyte.analysis.estimation.validity import (
+    with_both_levels,
+    with_known_faults,
+    without_miswired,
+)
 from joulebyte.analysis.phases.locate import locate_windows
 from joulebyte.analysis.phases.nesting import Nesting
 from joulebyte.analysis.signals.channels import Load, choose_load
-from joulebyte.analysis.signals.integration import GRID_KNOTS, Integrator, integrator
+from joulebyte.analysis.signals.integration import DENSE_WINDOWS, GRID_KNOTS, Integrator, integrator
 from joulebyte.analysis.signals.stale import without_stale_readings
+from joulebyte.analysis.signals.wrapping import wrapping
 from joulebyte.analysis.stated import with_stated
 from joulebyte.analysis.summary.ranking import summarise
 from joulebyte.analysis.windows.intervals import where_marked
 from joulebyte.analysis.windows.locate import LabelledWindows
 from joulebyte.analysis.windows.losses import why_no_total
-from joulebyte.analysis.windows.step_change import step_change
+from joulebyte.analysis.windows.step_change import StepChange, step_change
 from joulebyte.core.columns import Floats, Indices, Mask
 from joulebyte.core.options.analysis import AnalysisOptions
 from joulebyte.core.result import Failure, LeftOut, Result, Row, TraceSummary
@@ -194,6 +199,9 @@ def _net(
     if marking.provenance["from"] == "marker" and are_missed_by_chance(train):
         cause = "The windows are shorter than a sample, so the marker misses some calls."
         raise NoFigureError(WarningCode.FEW_SAMPLES.warn(cause))
+    edges_s = np.column_stack([found.starts_s[:DENSE_WINDOWS], found.ends_s[:DENSE_WINDOWS]])
+    if wraps := wrapping(load.signal, edges_s.ravel()):
+        raise NoFigureError(wraps)
 
     def estimated(train: Train) -> NetEnergies | None:
         return estimate(
@@ -254,17 +262,19 @@ def _rows(
             verified=is_verified,
             verified_by="the firmware's self-test" if is_verified else None,
         )
-        if refused := refusal or _step_change(windows, measurements):
+        change = _step_change(windows, measurements)
+        if refused := refusal or (change and change.is_lost and change.warning):
             yield row.replace(warnings=[refused]), None
             continue
         fit = per_call(windows, controls, marking.calls)
         row = with_figures(row, trace.source, fit, measurements)
         row = row.replace(warnings=check_row(row, fit, measurements, options))
+        row = with_both_levels(row, change) if change else row
         row = with_known_faults(row, windows, measurements, trace, options)
         yield with_stated(row, trace.stated, fit, measurements), fit
 
 
-def _step_change(windows: Indices, measurements: WindowMeasurements) -> ResultWarning | None:
+def _step_change(windows: Indices, measurements: WindowMeasurements) -> StepChange | None:
     if not (net := measurements.net):
         return None
     columns = measurements.marking.stretches.starts_s, measurements.durations_s, net.energy_j

@@ -18,6 +18,7 @@ from outside import SHARED  # noqa: E402
 from random_batches import random_batches  # noqa: E402
 from random_benches import RESPONSES, judged, outcomes, scores, without_marks  # noqa: E402
 from random_programs import (  # noqa: E402
+    random_errands,
     random_filtered,
     random_program,
     random_radio,
@@ -98,6 +99,7 @@ def drawn(title, draw, count=300):
 def programs():
     drawn("Simulated programs that mark only some of their work", random_program)
     drawn("Windows beside work that varies, or comes only with some", random_surroundings)
+    drawn("Other jobs at any distance from some or all calls", random_errands)
     drawn("Calls beside a radio", random_radio)
     drawn("Wake-ups behind a response that may outlast them", random_slow_wake_up)
 

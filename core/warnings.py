@@ -121,7 +121,7 @@ class WarningCode(Enum):
     OUTSIDE_EDGES = "Put more calls in each window to make this share smaller."
     # Windows or phases overlap without nesting.
     OVERLAP = "Mark phases that follow each other, or that lie one inside the other."
-    # Windows were lost because the meter went out of range.
+    # Windows were lost, or readings wrapped round, because the meter went out of range.
     OVERRANGE = "Choose a wider range or a smaller shunt, or a logger that the load cannot hold up."
     # A window is cut by the start or end of the trace, and is left out.
     PARTIAL_WINDOW = "Start recording before the firmware starts, and stop after it ends."
@@ -153,7 +153,7 @@ class WarningCode(Enum):
     SPOT_READING = "For a more exact figure, record a trace with `joulebyte capture`."
     # Equal readings amid noise became gaps.
     STALE_READINGS = "Check the link between the meter and its logger."
-    # A stretch of like windows shows next to none of the others' load.
+    # A stretch of like windows draws clearly more or less than the others.
     STEP_CHANGE = "Check the leads and the meter's range. If the work changes there, label it."
     # The power shows that some of the marker's pulses are glitches or boot.
     STRAY_EDGES = "Pull the marker down and shorten its wire. --windows can list any window."

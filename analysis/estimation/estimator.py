@@ -1,7 +1,6 @@
 """Estimates each window's energy above idle. docs/method.md explains the method."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -13,7 +12,7 @@ from joulebyte.analysis.estimation.energies import NetEnergies, NoFigureError
 from joulebyte.analysis.estimation.lone_window.bent_idle import with_bent_idle
 from joulebyte.analysis.estimation.lone_window.burst import without_burst
 from joulebyte.analysis.estimation.other_work.detection import find_other_work
-from joulebyte.analysis.estimation.other_work.far_bursts import spanning, without_far_bursts
+from joulebyte.analysis.estimation.other_work.empty_windows import miss_their_work
 from joulebyte.analysis.estimation.other_work.margins import OtherWork
 from joulebyte.analysis.estimation.other_work.neighbours import (
     passes_for_other_work,
@@ -23,6 +22,7 @@ from joulebyte.analysis.estimation.other_work.occasional import OccasionalWork, 
 from joulebyte.analysis.estimation.other_work.outer_rests import find_outer_rests
 from joulebyte.analysis.estimation.other_work.programs import between_edges, without_start_and_end
 from joulebyte.analysis.estimation.other_work.unresolved import with_unresolved_work
+from joulebyte.analysis.estimation.other_work.usual_cycle import with_usual_cycle
 from joulebyte.analysis.estimation.other_work.wake_ups import find_hidden_tail, find_wake_ups
 from joulebyte.analysis.estimation.pauses import (
     lie_above_rests,
@@ -70,7 +70,10 @@ def estimate(
     left = train.less(ticks.energy_j) if ticks else train
     net = _estimate(left, settle_s, idle_w, exact_at, is_host)
     if net and settle_s is None and not train.holds_all_work:
-        net = with_unresolved_work(net, left)
+        net = with_unresolved_work(with_usual_cycle(net, left), left)
+        if miss_their_work(net, left):
+            cause = "The windows draw nothing above idle, and the work lies in their pauses."
+            raise NoFigureError(WarningCode.MARKER_LAG.warn(cause))
     return ticks.noted_in(net, train) if ticks and net else net
 
 
@@ -97,9 +100,6 @@ def _estimate(
     net = _from_spans(train, settle_s, idle_w, exact_at)
     if not (net and is_dense and settle_s is None):
         return net
-    if not train.holds_all_work and (quiet := without_far_bursts(train, net)):
-        with suppress(NoFigureError):
-            net = spanning(net, _from_spans(quiet, None, idle_w, exact_at) or net)
     hidden = find_hidden_tail(train, net)
     if wake_ups := find_wake_ups(train, net, hidden):
         whole = _from_spans(replace(wake_ups.train, holds_all_work=True), None, idle_w, exact_at)

@@ -14,6 +14,7 @@ from joulebyte.analysis.estimation.uncertainty import WindowMeasurements
 from joulebyte.analysis.signals.compression import is_compressed
 from joulebyte.analysis.signals.integration import DENSE_WINDOWS
 from joulebyte.analysis.windows.intervals import gap_bounds
+from joulebyte.analysis.windows.step_change import StepChange
 from joulebyte.core.columns import Indices
 from joulebyte.core.estimate import NORMAL_95, Estimate
 from joulebyte.core.options.analysis import AnalysisOptions
@@ -97,6 +98,14 @@ def with_known_faults(
         # The stated work may have gone on after the recording ended.
         row = _changed(row, (*_ENERGIES, "charge_c", "time_s"), Estimate.as_lower_bound)
     return _with_clipping(row, windows, measurements, WarningCode.CLIPPING.code in codes)
+
+
+def with_both_levels(row: Row, change: StepChange) -> Row:
+    """Span both parts of a row whose windows change their power for a long stretch."""
+    term = {"step change": max(1 - change.low, change.high - 1) / math.sqrt(3)}
+    names = (*_ENERGIES, "charge_c", "idle_power_w", "other_work_j")
+    row = _changed(row, names, lambda one: one.widened(term))
+    return row.replace(settling={}, warnings=[*row.warnings, change.warning])
 
 
 def _with_false_steps(row: Row) -> Row:

@@ -1,6 +1,7 @@
 """Tells from the power how a marker marks its windows."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -24,12 +25,14 @@ def marker_style(
     """Return the style that the power bears out, which is `high` unless it clearly shows another.
 
     `is_work` says which labels of a round are no controls.
-    Negative power means reversed leads, and then its ups and downs say nothing.
+    Negative power means reversed leads, so it is turned round.
     """
     first = max(len(edges.times_s) - _EDGES_TRIED, 0) // 4 * 2
     times = edges.times_s[first : first + _EDGES_TRIED].clip(cumulative.start_s, cumulative.end_s)
-    if len(times) < 2 or cumulative.energy_j[-1] <= 0:
+    if len(times) < 2:
         return MarkerStyle.HIGH
+    if cumulative.energy_j[-1] < 0:
+        cumulative = replace(cumulative, energy_j=-cumulative.energy_j)
     tried = Edges(times, edges.starts_high, edges.period_s)
     moved = aligned(pulse_stamps(tried), cumulative)
     bounds = edges.times_s[[0, 0, -1, -1]] + np.diff(times).max() * np.array([-1, 0, 0, 1])

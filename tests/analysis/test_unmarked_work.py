@@ -4,8 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from faulty_benches import bench
 from random_benches import judged, random_bench, scores
-from random_programs import BETWEEN, RADIOS, random_program, random_radio, random_surroundings
+from random_programs import (
+    BETWEEN,
+    RADIOS,
+    random_errands,
+    random_program,
+    random_radio,
+    random_surroundings,
+)
 from rigs import IDLE_A, LOAD_A, VOLTS, codes, net, pulses, rig_of, spaced
 
 from joulebyte.core.clock import RegularClock
@@ -45,6 +53,26 @@ def test_a_radio_that_lasts_as_long_as_the_call_is_not_taken_for_it(place):
 def test_intervals_hold_beside_100_radios():
     _, coverage, error, _ = scores([judged(random_radio(seed)) for seed in range(5000, 5100)])
     assert coverage >= 0.9 and error < 0.05
+
+
+@pytest.mark.parametrize("seed", [175, 189, 249, 330, 343, 382, 395])
+def test_jobs_that_keep_to_a_part_of_the_pause_are_neither_idle_nor_a_tail(seed):
+    _, _, error, half_width = judged(random_errands(seed))
+    assert error < 1.2 * half_width < 1.2
+
+
+@pytest.mark.full
+def test_intervals_hold_beside_100_such_jobs():
+    assert scores([judged(random_errands(seed)) for seed in range(5000, 5100)])[1] >= 0.9
+
+
+@pytest.mark.parametrize("delay", [0, 15, 40])
+@pytest.mark.parametrize("share", [0.05, 0.12, 0.3])
+def test_a_few_dear_calls_count_in_full(share, delay):
+    made = bench(random := np.random.default_rng(delay), (250, 251), (50, 51), reach=0)
+    heights = np.where(random.random(250) < share, 4.0, 1.0)
+    made = made.but(heights=heights, response=np.append(np.zeros(delay), 1))
+    assert net(made.analyze()) == pytest.approx(made.truths()["a"]["net_energy_j"], rel=0.005)
 
 
 @pytest.mark.parametrize("every", [3, 4])

@@ -147,11 +147,43 @@ def test_nor_is_a_load_that_is_steadier_than_a_pulsed_idle():
     assert "stale-readings" not in codes(made.analyze(read))
 
 
+def test_nor_is_a_steady_load_on_a_display_that_changes_its_range():
+    made = bench(np.random.default_rng(5), reach=0)
+    read = [float(f"{one:.4g}") for one in np.where(made.marker, 1, made.current / 100)]
+    assert "stale-readings" not in codes(made.analyze(np.array(read)))
+
+
 def test_nor_is_a_gap():
     made = bench(np.random.default_rng(5), reach=0)
     read = made.current
     read[int(made.starts[2]) - 30 : int(made.ends[2]) + 30] = np.nan
     assert "stale-readings" not in codes(made.analyze(read))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_sharp_edges_between_readings_are_no_overflow(seed):
+    made = bench(np.random.default_rng(seed), reach=0)
+    made = made.but(heights=np.resize([1, 1.3, 0.7], len(made.starts)))
+    assert "overrange" not in codes(made.analyze())
+
+
+def test_an_unsigned_register_that_overflows_behind_a_capacitor_gives_no_figure():
+    made = bench(np.random.default_rng(1), length=(80, 81), reach=0)
+    made = made.but(response=np.exp(-np.arange(100) / 8) / 8.5, idle=0.1)
+    (row,) = made.analyze(made.current % 0.8).rows
+    assert (row.net_energy_j, [one.code for one in row.warnings]) == (None, ["overrange"])
+
+
+@pytest.mark.parametrize("seed", [22630028, 22630033, 22630055])
+def test_windows_that_miss_their_work_give_no_figure(seed):
+    found = outcome(BENCHES["step-change"][0], seed)
+    assert "marker-lag" in found.codes and not found.figures
+
+
+def test_a_call_that_costs_nothing_has_a_figure():
+    made = bench(np.random.default_rng(1), reach=0)
+    (row,) = made.but(heights=0 * made.heights, idle=0.5).analyze(table=made.table).rows
+    assert row.net_energy_j.low < 0 < row.net_energy_j.high
 
 
 def test_windows_of_two_powers_in_turn_keep_their_mean():

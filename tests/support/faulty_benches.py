@@ -245,6 +245,30 @@ def a_logger_that_fills_in_lost_readings(random):
     return made.analyze(read), made.truths()
 
 
+@raises("stale-readings")
+def a_meter_that_saturates_below_its_highest_reading(random):
+    """Its range is lowered during the recording, or just after it starts."""
+    made = bench(random)
+    read, first = made.current, int(made.samples * max(random.uniform(-0.3, 0.7), 0))
+    read[first:] = np.minimum(read[first:], made.idle + random.uniform(0.5, 0.9))
+    read[0] = 3
+    return made.analyze(read), made.truths()
+
+
+@raises("stale-readings")
+def a_voltage_that_drops_out(random):
+    made = bench(random, count=(20, 60))
+    size = int(random.uniform(16, 200))
+    is_lost = np.repeat(random.random(made.samples // size + 1) < 0.04, size)[: made.samples]
+    clock = RegularClock(0.0, PERIOD_S)
+    signals = (
+        Signal("current", "A", LOAD_A * made.current, clock),
+        Signal("voltage", "V", VOLTS * ~is_lost, clock),
+    )
+    options, inputs = AnalysisOptions(gain_error=0), AuxiliaryInputs(made.table)
+    return analyze_trace(Trace(signals), options, inputs), made.truths()
+
+
 @raises("step-change")
 def a_meter_that_loses_the_load_for_a_while(random):
     """A lead comes off or is turned round, or the logger changes its unit."""
@@ -253,6 +277,16 @@ def a_meter_that_loses_the_load_for_a_while(random):
     read = made.current
     read[first:stop] = (made.noise, -read, read / 1000)[random.integers(3)][first:stop]
     return made.analyze(read), made.truths()
+
+
+@raises("step-change")
+def a_meter_whose_gain_changes(random):
+    made = bench(random, count=(16, 40))
+    is_off = (np.arange(made.samples) > made.samples * random.uniform(0.2, 0.8)) ^ random.integers(
+        2
+    )
+    gain = log_uniform(random, 1.1, 6) ** random.choice([-1, 1])
+    return made.analyze(made.current * np.where(is_off, gain, 1)), made.truths()
 
 
 @raises("counter-drop")
@@ -321,6 +355,15 @@ def dear_calls_beyond_the_range(random):
     return made.analyze(current), made.but(heights=heights).truths()
 
 
+@raises("overrange")
+def a_register_that_overflows(random):
+    made = bench(random)
+    made = made.but(extra=made.boxes(made.starts, made.lengths * random.uniform(0.1, 0.4), 0.6))
+    top = made.idle + (made.current.max() - made.idle) * random.uniform(0.7, 0.95)
+    net_j = JOULES * (made.lengths.mean() + made.extra.sum() / len(made.starts))
+    return made.analyze((made.current + top) % (2 * top) - top), {"a": {"net_energy_j": net_j}}
+
+
 @raises("resolution")
 def a_coarse_converter(random):
     made, step = bench(random), log_uniform(random, 0.03, 0.6)  # a coarser one may show two levels
@@ -332,6 +375,13 @@ def swapped_leads(random):
     made = bench(random)
     offset = random.choice([0, log_uniform(random, 0.01, 3)])  # as of a bidirectional amplifier
     return made.analyze(offset - made.current), made.truths()
+
+
+@raises("reversed-leads")
+def swapped_leads_and_an_inverted_marker(random):
+    made = bench(random)
+    read = np.minimum(made.current, made.idle + random.uniform(0.6, 2))
+    return made.analyze(-read, ~made.marker), made.truths()
 
 
 @raises("reversed-leads")

@@ -116,6 +116,31 @@ def random_radio(seed, place=None):
     return bench_of(current, starts, length, period_s, {place})
 
 
+def random_errands(seed):
+    """Draw one or two other jobs that come before or after some or all calls, at any distance."""
+    random, response, background = np.random.default_rng([seed, 24]).spawn(3)
+    count, length = int(log_uniform(random, 10, 50)), log_uniform(random, 25, 200)
+    pause = length * random.uniform(4, 15)
+    starts = np.cumsum(length + pause * (1 + random.uniform(0, 0.25) * random.random(count)))
+    samples = int(starts[-1] + length + pause * random.uniform(1, 3))
+    current, kinds = rectangles(samples, starts, length, 1.0), set()
+    for side in random.choice(["work before", "work after"], random.choice([1, 1, 2])):
+        width = min(length * log_uniform(random, 0.2, 3), 0.35 * pause)
+        least = (pause - width) * max(random.uniform(-0.15, 0.7), 0) ** 2
+        jitter, spread = random.integers(2, size=2) * random.random(2)
+        gaps = least + jitter * (0.9 * pause - width - least) * random.random(count)
+        widths = width * (1 - 0.7 * spread * random.random(count))
+        firsts = starts + length + gaps if side == "work after" else starts - gaps - widths
+        heights = log_uniform(random, 0.2, 6) * (random.random(count) < random.uniform(0.1, 1.4))
+        current += rectangles(samples, firsts, widths, heights)
+        kinds.add(str(side))
+    kind = RESPONSES[response.integers(len(RESPONSES))]
+    current = fftconvolve(current, impulse_response(response, kind, length / 2, samples))[:samples]
+    period_s = log_uniform(background, 1e-5, 1e-3)
+    add_background(current, background, period_s, length, count, seed, recorded=False)
+    return bench_of(current, starts, length, period_s, kinds)
+
+
 def random_slow_wake_up(seed, beside=None, behind=None):
     """Draw a wake-up behind a response that may outlast it.
 

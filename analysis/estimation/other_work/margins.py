@@ -27,8 +27,9 @@ _SHORTER = 0.6  # a margin that checks the other
 _MISFIT = 0.002  # of a window's energy: the standard uncertainty from what no fit has right
 _MANY_STEPS, _SLOW = 6, 0.2  # so many, with a rise of this share of the window, fit any response
 _WHOLE = 0.4  # of the window: a rise time in which half of a step is made, if it takes all of it
-_FEWEST_WINDOWS, _CLEAN = 6, (0.05, 0.3)  # quantiles of like windows that no work follows
-_INTRUDING = 5  # times the distance between those, by which work stands out
+_FEWEST_WINDOWS = 6  # whose sums are regressed
+_MATERIAL, _CLEAR = 0.003, 1  # of the sums' mean and of their noise, that the levels must explain
+_NEAREST, _REGRESSED = 0.1, 0.25  # a quantile of what they add; and of that, its uncertainty
 _SIGMAS = 4  # by which a window's start shows above idle
 
 
@@ -71,21 +72,6 @@ class _Margins:
         cuts_s = self.of_spans(fit)
         return _between(np.array(list(map(totals_at, cuts_s)))) - idle_w * _between(cuts_s)
 
-    def intrusions(self, fit: IdleFit) -> Floats:
-        """Return what work that follows only some of the windows adds to their sums."""
-        train, (*_, near_s, far_s) = fit.train, self.of_spans(fit)
-        near_j, far_j = fit.excess(train.ends_s, near_s), fit.excess(near_s, far_s)
-        inside_j, added_j = fit.excess(train.starts_s, train.ends_s), np.zeros(len(train))
-        groups, counts = np.unique(train.groups[train.is_work], return_counts=True)
-        for group in groups[counts >= _FEWEST_WINDOWS]:
-            windows = np.flatnonzero(train.groups == group)
-            after_j, sums_j = (near_j + far_j)[windows], (near_j - far_j)[windows]
-            low_j, usual_j = np.quantile(after_j, _CLEAN)
-            least_j = _LEAST_AFTER * abs(np.median(inside_j[windows]))
-            has_work = after_j > usual_j + max(_INTRUDING * (usual_j - low_j), least_j)
-            added_j[windows[has_work]] = sums_j[has_work] - sums_j[~has_work].mean()
-        return added_j
-
     @property
     def shorter(self) -> "_Margins":
         return replace(self, after_s=self.after_s and _SHORTER * self.after_s)
@@ -97,34 +83,69 @@ def _between(totals: Floats) -> Floats:
     return np.asarray(inside - before - after)
 
 
-@dataclass(frozen=True)
-class OtherWork:
-    """The margins that cut other work off, and by how much a fit of steps says that they err.
+class _Fitted(NamedTuple):
+    """What a fit of steps says of some margins.
 
-    `biases_j` has, for each group of windows: that error, the same with shorter margins, and its
-    standard uncertainty. Groups that were not fitted take the first one's, less surely.
+    They overstate a window by `bias_j`, if the two levels beyond them hold `levels_j`.
     """
 
+    bias_j: float
+    error_j: float
+    levels_j: Floats
+
+
+def _own(margins: _Margins, fitted: dict[int, _Fitted], fit: IdleFit) -> tuple[Floats, Floats]:
+    """Return each window's energy within the margins, and the standard uncertainty of the cut.
+
+    Groups that were not fitted take the first one's bias, less surely.
+    """
+    train, cuts_s, first = fit.train, margins.of_spans(fit), next(iter(fitted.values()))
+    parts_j = np.diff([train.cumulative.at(cut_s) for cut_s in cuts_s], axis=0)
+    parts_j -= fit.measured[1] * np.diff(cuts_s, axis=0)
+    own_j = parts_j[1] - parts_j[0] - parts_j[2] - first.bias_j
+    errors_j = np.full(len(train), np.hypot(first.error_j, first.bias_j / 2))
+    for group, (bias_j, error_j, levels_j) in fitted.items():
+        is_own = train.groups == group
+        added_j, unsure_j = _added_by_levels(own_j[is_own], parts_j[::2, is_own].T - levels_j)
+        own_j[is_own] += first.bias_j - bias_j - added_j
+        errors_j[is_own] = np.hypot(error_j, unsure_j)
+    return own_j, errors_j
+
+
+def _added_by_levels(sums_j: Floats, more_j: Floats) -> tuple[Floats, float]:
+    """Return what each window's sum gains where its levels hold more than the fit's; and the error.
+
+    Work that comes only with some windows is not in the fit, so the sums are regressed on it.
+    """
+    none = np.zeros(len(sums_j)), 0.0
+    if len(sums_j) < _FEWEST_WINDOWS:
+        return none
+    mean_j = more_j.mean(axis=0)
+    solver = np.linalg.pinv(more_j - mean_j, rcond=1e-6)
+    added_j = more_j @ np.clip(solver @ sums_j, -1, 1)
+    noise_j = np.std(sums_j - added_j, ddof=3)
+    if abs(added_j.mean()) < _MATERIAL * abs(sums_j.mean()) or added_j.std() < _CLEAR * noise_j:
+        return none
+    error_j = noise_j * np.linalg.norm(mean_j @ solver)
+    return added_j, float(np.hypot(error_j, _REGRESSED * np.quantile(abs(added_j), _NEAREST)))
+
+
+@dataclass(frozen=True)
+class OtherWork:
+    """The margins that cut other work off, and what fits say of them for each group of windows."""
+
     margins: _Margins
-    biases_j: dict[int, Floats]
+    fitted: dict[int, _Fitted]
+    shorter: dict[int, _Fitted]  # the same for shorter margins
     is_sure: bool  # it shows without a model
     may_be_none: bool  # not even a fit shows it well
-    is_occasional: bool  # none follows the usual window, so the fits know nothing of what does
 
     def energies(self, fit: IdleFit) -> tuple[Floats, dict[str, Floats]]:
         """Return each window's own energy above idle, and by how much each cause may move it."""
-        at, idle_w, train = fit.train.cumulative.at, fit.measured[1], fit.train
-        bias_j, shorter_bias_j, error_j = next(iter(self.biases_j.values()))
-        biases_j = np.tile([bias_j, shorter_bias_j, np.hypot(error_j, bias_j / 2)], (len(train), 1))
-        for group, known_j in self.biases_j.items():
-            biases_j[train.groups == group] = known_j
-        own_j = self.margins.summed(fit, at, idle_w) - biases_j[:, 0]
-        shorter_j = self.margins.shorter.summed(fit, at, idle_w) - biases_j[:, 1]
-        if self.is_occasional:
-            own_j -= self.margins.intrusions(fit)
-            shorter_j -= self.margins.shorter.intrusions(fit)
+        train, (own_j, error_j) = fit.train, _own(self.margins, self.fitted, fit)
+        shorter_j, _ = _own(self.margins.shorter, self.shorter, fit)
         # A control's error is negative, so that it adds to that of the case which it is taken off.
-        edges_j = np.where(train.is_control, -1, 1) * np.hypot(biases_j[:, 2], _MISFIT * own_j)
+        edges_j = np.where(train.is_control, -1, 1) * np.hypot(error_j, _MISFIT * own_j)
         moved_j = self._doubtful(train, fit.measured[0] - own_j) / 2
         errors_j = {"edges": edges_j, "other work": shorter_j - own_j}
         return own_j + moved_j, errors_j | {"reading": TWO_READINGS * moved_j}
@@ -148,7 +169,7 @@ def place_margins(fit: IdleFit, signs: Signs) -> OtherWork | None:
 
     Where the signs leave other work open, the fits may show that there is none.
     """
-    train, biases_j = fit.train, {}
+    train, fitted, shorter = fit.train, {}, {}
     groups, index = np.unique(train.groups[train.is_counted], return_inverse=True)
     order = groups[
         np.argsort(-np.bincount(index, (train.lengths_s * train.is_work)[train.is_counted]))
@@ -168,16 +189,16 @@ def place_margins(fit: IdleFit, signs: Signs) -> OtherWork | None:
     margins, may_be_none = _margins(first[0], fit, signs.has_step), False
     for group in chosen:
         best, *_ = fits = fits_of(group)
-        (bias, error), (shorter, _) = _bias(fits, margins, fit), _bias(fits, margins.shorter, fit)
+        fitted[group] = _fitted(fits, margins, fit)
+        shorter[group] = _fitted(fits, margins.shorter, fit)
         is_open = is_unsound(best) or _may_be_late(best)
         if group in cases and not signs.is_sure and (is_open or _is_contrived(best)):
             may_be_none = True
         elif group in cases and is_open:
-            error = np.hypot(error, max(best.parts[2], _unexplained(best)) / NORMAL_95)
-        biases_j[group] = best.seen.unit_w * train.period_s * np.array([bias, shorter, error])
-    _, own, after = np.transpose([fits_of(group)[0].parts for group in cases])
-    is_occasional = bool(margins.after_s and np.all(after <= _LEAST_AFTER * own))
-    return OtherWork(margins, biases_j, signs.is_sure, may_be_none, is_occasional)
+            late_j = best.seen.unit_w * train.period_s * max(best.parts[2], _unexplained(best))
+            error_j = np.hypot(fitted[group].error_j, late_j / NORMAL_95)
+            fitted[group] = fitted[group]._replace(error_j=error_j)
+    return OtherWork(margins, fitted, shorter, signs.is_sure, may_be_none)
 
 
 def _unexplained(best: StepFit) -> float:
@@ -232,12 +253,14 @@ def _margins(best: StepFit, fit: IdleFit, has_step: bool) -> _Margins:
     )
 
 
-def _bias(fits: list[StepFit], margins: _Margins, fit: IdleFit) -> tuple[float, float]:
-    """Return by how much the margins overstate the window, and the standard uncertainty of that."""
-    period_s = fit.train.period_s
-    start_s, end_s = np.array([0, fits[0].seen.length]) * period_s
+def _fitted(fits: list[StepFit], margins: _Margins, fit: IdleFit) -> _Fitted:
+    best, period_s = fits[0], fit.train.period_s
+    start_s, end_s = np.array([0, best.seen.length]) * period_s
     cuts = margins.cuts(start_s, end_s, end_s + fit.tail_s) / period_s
-    return averaged(
+    bias, error = averaged(
         fits,
         lambda one, heights: _between(one.delivered(cuts) @ heights) - one.parts_of(heights)[1],
     )
+    totals = np.column_stack([best.delivered(cuts), cuts]) @ best.heights
+    unit_j, levels = best.seen.unit_w * period_s, np.diff(totals)[::2]
+    return _Fitted(unit_j * bias, unit_j * error, unit_j * levels)
