@@ -9,6 +9,7 @@ from joulebyte.core.estimate import NORMAL_95
 # All tuned.
 _LEAST_OTHER = 0.04  # of a window's energy
 _TEMPER = 4  # in χ²; plain likelihood has 2
+_SURE_STEPS = 6
 _LEAST_WEIGHT = 0.05  # of all fits: the interval reaches one that has so much
 _DOUBT = 30  # in χ²: what noise that the windows share can give to other work
 
@@ -41,6 +42,8 @@ def averaged(fits: list[StepFit], quantity: Quantity) -> tuple[float, float]:
     """
     alone = next((one for one in fits if one.is_confined), None)
     worse = np.array([one.verdict - fits[0].verdict - _DOUBT * (one is alone) for one in fits])
+    # With many steps, the search finds a good fit partly by luck.
+    worse = worse / max(len(fits[0].others) - _SURE_STEPS, 1)
     values = np.array([quantity(one, one.heights[:-1]) for one in fits])
     weights = np.exp(-worse.clip(0) / _TEMPER) * (worse < PLAUSIBLE)
     mean = float(np.average(values, weights=weights))

@@ -28,7 +28,7 @@ _MISFIT = 0.002  # of a window's energy: the standard uncertainty from what no f
 _MANY_STEPS, _SLOW = 6, 0.2  # so many, with a rise of this share of the window, fit any response
 _WHOLE = 0.4  # of the window: a rise time in which half of a step is made, if it takes all of it
 _FEWEST_WINDOWS = 6  # whose sums are regressed
-_MATERIAL, _CLEAR = 0.003, 1  # of the sums' mean and of their noise, that the levels must explain
+_MATERIAL, _CLEAR = 0.003, 2  # of the sums' mean and of their noise, that the levels must explain
 _NEAREST, _REGRESSED = 0.1, 0.25  # a quantile of what they add; and of that, its uncertainty
 _SIGMAS = 4  # by which a window's start shows above idle
 
@@ -261,6 +261,6 @@ def _fitted(fits: list[StepFit], margins: _Margins, fit: IdleFit) -> _Fitted:
         fits,
         lambda one, heights: _between(one.delivered(cuts) @ heights) - one.parts_of(heights)[1],
     )
-    totals = np.column_stack([best.delivered(cuts), cuts]) @ best.heights
-    unit_j, levels = best.seen.unit_w * period_s, np.diff(totals)[::2]
+    levels = np.diff(best.delivered(cuts) @ best.heights[:-1])[::2]
+    unit_j = best.seen.unit_w * period_s
     return _Fitted(unit_j * bias, unit_j * error, unit_j * levels)
