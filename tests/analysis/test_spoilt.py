@@ -78,6 +78,25 @@ def test_a_clipped_row_is_a_lower_bound_everywhere(good, cli, tmp_path):
     assert joulebyte.analyze(tmp_path / "e.csv").rows[0].energy_j.high is None
 
 
+def test_an_overflow_gives_no_figure_and_no_export_hides_it(good, tmp_path):
+    current, marker = record(WORSE)
+    current[marker & np.roll(marker, 35) > 0] += 0.008
+    path = saved(tmp_path / "t.csv", (current + 0.02) % 0.04 - 0.02, marker)
+    result = joulebyte.analyze(path, voltage=VOLTS)
+    assert result.rows[0].energy_j is None
+    assert joulebyte.compare(good, result).verdict == "inconclusive"
+    with pytest.raises(InputError, match="--resample would hide"):
+        joulebyte.export(path, tmp_path / "e.csv", voltage=VOLTS, resample="2kHz")
+
+
+def test_a_change_of_gain_passes_no_comparison(good):
+    current, marker = record(WORSE)
+    current[: len(current) * 2 // 3] /= 2
+    result = analysed(current, marker)
+    assert holds(result.rows[0].net_energy_j, 225e-6)
+    assert joulebyte.compare(good, result).verdict != "pass"
+
+
 def test_a_bound_above_the_old_figure_fails(good):
     current, marker = record(WORSE)
     comparison = joulebyte.compare(good, analysed(np.minimum(current, 0.014), marker))

@@ -18,7 +18,8 @@ from joulebyte.core.options.analysis import AnalysisOptions
 from joulebyte.core.options.base import Route
 from joulebyte.core.options.output import ExportOptions
 from joulebyte.core.record import Record
-from joulebyte.core.warnings import ResultWarning
+from joulebyte.core.result import Row
+from joulebyte.core.warnings import ResultWarning, WarningCode
 from joulebyte.instruments.writers import FROM_ZERO, IN_WHOLE_HERTZ, WRITERS, write_table
 from joulebyte.instruments.writers.tables import write_window_table
 
@@ -40,6 +41,12 @@ def export(
         return _export(file, path_of(out, "`out`"), given)
 
 
+def _is_out_of_range(row: Row) -> bool:
+    if row.energy_j:
+        return bool(row.energy_j.open_side)
+    return any(warning.code == WarningCode.OVERRANGE.code for warning in row.warnings)
+
+
 def _export(source: Path, path: Path, keywords: Mapping[str, Any]) -> Exported:
     suffix, options = path.suffix.lower(), ExportOptions.parse(keywords)
     if suffix not in (*WRITERS, *_PLOTS):
@@ -52,7 +59,7 @@ def _export(source: Path, path: Path, keywords: Mapping[str, Any]) -> Exported:
     loaded.trace.require_durations()
     table, plot, result = prepare(loaded.trace, loaded.options, loaded.auxiliary)
     require_effect_on(result, given)
-    if options.resample and any(row.energy_j and row.energy_j.open_side for row in result.rows):
+    if options.resample and any(map(_is_out_of_range, result.rows)):
         raise InputError("The meter clipped, and --resample would hide that. Leave it out.")
     warnings = list(loaded.trace.warnings)
     with ExitStack() as stack:
