@@ -17,7 +17,7 @@ _ENDS = (0.001, 0.999)  # the quantiles that are the ends of the range
 _JUMP, _AWAY = 0.6, 0.15  # of the range: a wrap, and how far idle lies from the end that it left
 _NOISE = 10  # times the usual change between readings, that a jump exceeds
 _GRADUAL = 0.45  # of a jump: a sharp edge that falls between two readings leaves half or more
-_STAY = 2  # readings for each jump
+_STAY = 2.5  # readings on one side: what rings more slowly makes no jump
 _RETURNS, _MATERIAL = 0.5, 0.01  # of the readings; and of all that lies above idle
 
 
@@ -41,7 +41,8 @@ def _change_sign(values: Floats, jumps: Indices) -> bool:
     sides = np.median(np.sort([values[jumps], values[jumps + 1]], axis=0), axis=1)
     if min(-sides[0], sides[1]) < max(np.ptp(sides) / 4, 2 * abs(np.median(values))):
         return False
-    return bool(min(np.sum(values / side > 0.5) for side in sides) > _STAY * len(jumps))
+    is_there = values / sides[:, None] > 0.5
+    return bool(np.all(is_there.sum(axis=1) > _STAY * np.diff(is_there).sum(axis=1) / 2))
 
 
 def _are_undone(values: Floats, jumps: Indices, width: float) -> bool:

@@ -87,6 +87,11 @@ def test_ticks_in_step_with_the_calls_are_idle():
     assert coverage >= 0.9 and error < 0.01 and half_width < 0.005
 
 
+@pytest.mark.parametrize("seed", [20_015, 20_145])
+def test_a_tick_in_the_window_is_not_the_load_that_a_long_delay_shows_later(seed):
+    assert judged(random_rtos(seed))[2] < 0.02
+
+
 def test_a_long_moving_average_is_no_other_work():
     _, holds, _, half_width = judged(random_rtos(160))
     assert holds and half_width < 0.02

@@ -79,7 +79,7 @@ def test_a_clipped_row_is_a_lower_bound_everywhere(good, cli, tmp_path):
 
 
 def test_an_overflow_gives_no_figure_and_no_export_hides_it(good, tmp_path):
-    current, marker = record(WORSE)
+    current, marker = record(WORSE, idle_a=1e-5, noise_a=2e-4)
     current[marker & np.roll(marker, 35) > 0] += 0.008
     path = saved(tmp_path / "t.csv", (current + 0.02) % 0.04 - 0.02, marker)
     result = joulebyte.analyze(path, voltage=VOLTS)

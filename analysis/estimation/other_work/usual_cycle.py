@@ -22,7 +22,7 @@ _AHEAD, _BEHIND = 0.2, 0.75  # of the pause, before a window and after it
 _QUIET = 0.25  # the quantile of the usual pause that holds no work
 _SIGMAS, _APART = 3, 2.2  # of a cell's noise; and of the estimate's, by which two readings differ
 _BULK, _BIAS = (0.15, 0.85), 0.45  # quantiles of a cell; and of their distance, a median's bias
-_ONSET = 0.1  # of the window's highest power
+_ONSET = 0.05  # of the cycle's highest power
 _LEAST = 0.01  # of a window's energy
 
 
@@ -158,12 +158,12 @@ class _Cycle:
         _, inside_noise_w, after_noise_w = self.split(self.noise_w)
         idle_w = min(net.idle_w[self.windows].mean(), self.idle_w)
         floor_w = min(after_w.min(), idle_w)  # ringing is as far above idle as below
-        least_w = np.maximum(_ONSET * (inside_w.max() - floor_w), 2 * inside_noise_w)
-        shows = inside_w - floor_w > least_w
+        least_w = _ONSET * (self.usual_w.max() - idle_w) + 2 * (idle_w - floor_w)
+        shows = inside_w - idle_w > np.maximum(least_w, 2 * inside_noise_w)
         # Behind a delay, the window ends as late as it starts.
         first = int(np.ceil(np.argmax(shows) * self.length_s / _PARTS / self.cell_s))
-        if not shows[: _PARTS // 2].any() or first >= len(after_w) - 1:
-            return None
+        if shows.sum() <= _PARTS / 2 or first >= len(after_w) - 1:
+            return None  # it may be a tick that shows, and the load after a longer delay
         levels_w = after_w - floor_w + after_noise_w
         left_s = self.train.pause_s - self.cell_s * np.arange(len(after_w) - 1)
         _, more_w, late_w = self.split(self.more_w * self.is_loaded)
