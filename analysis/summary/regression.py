@@ -36,7 +36,8 @@ def compare_results(old: Result, new: Result, tolerance: float, allow_unlike: bo
         raise InputError("The old result has no figure. See its failures, and measure it again.")
     if new.rows and not pairs and all((r.full_label, r.target) not in failed for r in old.rows):
         raise InputError("The two results have no case in common. Run both with the same flags.")
-    unlike = dict.fromkeys(text for pair in pairs for text in _differences(*pair))
+    with_figures = (pair for pair in pairs if all(row.energy_j or row.time_s for row in pair))
+    unlike = dict.fromkeys(text for pair in with_figures for text in _differences(*pair))
     if unlike and not allow_unlike:
         raise InputError(f"The settings differ: {'; '.join(unlike)}. Pass --allow-unlike to go on.")
     old_cases, new_cases, changes = Cases(old.rows), Cases(new.rows), []
