@@ -12,7 +12,7 @@ from joulebyte.core.trace import Kind, Signal
 from joulebyte.core.warnings import ResultWarning, WarningCode
 
 # All tuned.
-_MOST_EDGES, _NEAR = 24, 4096  # that are looked at; and the readings on each side of one
+_MOST_EDGES, _NEAR = 24, 2048  # that are looked at; and the readings on each side of one
 _ENDS = (0.001, 0.999)  # the quantiles that are the ends of the range
 _JUMP, _AWAY = 0.6, 0.15  # of the range: a wrap, and how far idle lies from the end that it left
 _NOISE = 10  # times the usual change between readings, that a jump exceeds

@@ -11,6 +11,7 @@ from joulebyte.analysis.estimation.energies import NetEnergies
 from joulebyte.analysis.estimation.periodic.hum import MAINS_HZ
 from joulebyte.analysis.estimation.periodic.rest_ticks import Pattern, tick_in_rests
 from joulebyte.analysis.estimation.train import Train
+from joulebyte.analysis.signals.integration import GRID_KNOTS
 from joulebyte.core.columns import Floats
 
 # All tuned.
@@ -66,14 +67,16 @@ def _tick_in_pauses(train: Train, timer_s: Floats) -> Pattern | None:
     nexts_s = timer_s[1:][~cumulative.touches_gap(timer_s[:-1], timer_s[1:])][:_MOST_WINDOWS]
     if len(nexts_s) < _FEWEST_WINDOWS - 1 or pause_s <= 0:
         return None
-    lags_s = np.linspace(-pause_s, 0, min(int(2 * pause_s / train.period_s), 2 * _MOST_LAGS) + 2)
+    # A long trace is known only at knots, which lie further apart than its readings.
+    step_s = max(train.period_s, (cumulative.end_s - cumulative.start_s) / GRID_KNOTS)
+    lags_s = np.linspace(-pause_s, 0, min(int(2 * pause_s / step_s), 2 * _MOST_LAGS) + 2)
     usual_j = cumulative.at(nexts_s[:, None] + lags_s).mean(axis=0)
 
-    most = min(int(cycle_s / train.period_s / _FEWEST_CELLS), _MOST_TICKS)
+    most = min(int(cycle_s / step_s / _FEWEST_CELLS), _MOST_TICKS)
     # A pattern also recurs at multiples of its period, so the shortest is taken.
     for tick_s in cycle_s / np.arange(most, cycle_s / pause_s, -1):
         count = int(pause_s / tick_s)
-        cells = min(int(tick_s / train.period_s), _MOST_CELLS, _MOST_LAGS // count)
+        cells = min(int(tick_s / step_s), _MOST_CELLS, _MOST_LAGS // count)
         edges_s = tick_s / cells * np.arange(-count * cells, 1)
         cells_j = np.diff(np.interp(edges_s, lags_s, usual_j))
         if needs_rest := count < _FEWEST_REPEATS:
