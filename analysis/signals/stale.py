@@ -17,6 +17,7 @@ _LEAST_NOISY = 0.5  # of the readings in the pauses
 _IDLE = 0.75  # the quantile of the readings that lies above idle
 _FINE = 3e-5  # of the load: none stays within so small a step of the converter
 _CLOSEST, _ON_A_STEP = 10, 0.05  # pairs of readings that show that step; and how well
+_ROUNDING = 1e-9  # of a reading: a smaller change is a computed trace's, and no noise
 _FEWEST_TURNS = 30  # from rising to falling or back, which show noise
 
 
@@ -31,7 +32,7 @@ def without_stale_readings(
     peaks = np.where(energy_j[1:] == energy_j[:-1], 0, integration.peaks)  # the voltage may be zero
     if (missing_s := integration.cumulative.missing_s) is not None:
         peaks = np.where(np.diff(missing_s) > 0, np.nan, peaks)
-    is_repeat = peaks[1:] == peaks[:-1]
+    is_repeat = abs(np.diff(peaks)) <= _ROUNDING * abs(peaks[1:])
     if integration.is_counter or np.count_nonzero(is_repeat) < LEAST_RUN:
         return None
     firsts, lasts = np.flatnonzero(np.diff(is_repeat, prepend=False, append=False)).reshape(-1, 2).T

@@ -75,6 +75,16 @@ def test_a_few_dear_calls_count_in_full(share, delay):
     assert net(made.analyze()) == pytest.approx(made.truths()["a"]["net_energy_j"], rel=0.005)
 
 
+@pytest.mark.parametrize("late", [0.5, 1])
+@pytest.mark.parametrize("length", [20, 30, 50, 100])
+def test_a_marker_that_is_a_reading_late_loses_nothing_on_a_quiet_meter(length, late):
+    made = bench(np.random.default_rng(length), length=(length, length + 1), reach=0)
+    made = made.but(noise=0 * made.noise)
+    result = made.analyze(marker=made.boxes(made.starts + late, made.lengths) > 0.5)
+    assert net(result) == pytest.approx(made.truths()["a"]["net_energy_j"], rel=0.01)
+    assert "other-work" not in codes(result)
+
+
 @pytest.mark.parametrize("every", [3, 4])
 @pytest.mark.parametrize("apart_s", [1e-4, 2e-4, 3e-4])
 def test_a_radio_that_follows_only_some_calls_is_not_theirs(every, apart_s):

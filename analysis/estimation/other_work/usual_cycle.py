@@ -172,7 +172,9 @@ class _Cycle:
         flank = first + int(np.argmin(most_j[first:]))
         low_j, high_j = (inside_w.mean() + np.sort([0, more_w.mean()]) - idle_w) * self.length_s
         carried_j = max(before_w[-flank - 1 :].max() - idle_w, 0) * flank * self.cell_s
-        early_j = np.maximum(before_w - idle_w, 0) @ self.split(self.summed_s(net))[0]
+        # A marker may come late, so each cell that the lead touches counts in full.
+        is_early = np.append(self.summed_s(net)[: self.ahead - 1] > 0, True)
+        early_j = self.cell_s * np.maximum(before_w - idle_w, 0)[is_early].sum()
         return max(low_j - carried_j, 0), early_j + high_j + most_j[flank]
 
 
