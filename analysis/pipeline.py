@@ -63,7 +63,7 @@ def analyze_detailed(
     trace: Trace,
     options: AnalysisOptions,
     auxiliary: AuxiliaryInputs,
-    chunk_size: int = CHUNK_SIZE,
+    chunk_size: int = 2 * CHUNK_SIZE,  # tuned
     grid_knots: int = GRID_KNOTS,
 ) -> tuple[Result, WindowMeasurements]:
     """Return the result, and the measurements of each window that it was made from."""

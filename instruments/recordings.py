@@ -16,7 +16,6 @@ from joulebyte.core.trace import EXACT, Trace
 from joulebyte.core.units import parse_unit
 from joulebyte.instruments.formats import eembc, native, scope_waveform
 from joulebyte.instruments.layouts import otii
-from joulebyte.instruments.meters import printed
 from joulebyte.instruments.screening import screened
 from joulebyte.instruments.screening.units import require_plausible_watts
 from joulebyte.instruments.source import Source
@@ -55,6 +54,8 @@ def read_trace(
     """Open a recording. Of a run's logged windows, read only the `last_windows`, if given."""
     if main_file(path).name == native.INDEX:
         trace = _exact_if_simulated(native.read(main_file(path).parent, last_windows))
+        from joulebyte.instruments.meters import printed  # loads what every driver needs
+
         if trace.meter != printed.METER_NAME:
             return trace
         from joulebyte.instruments.meters.printed.recording import as_a_log  # loads polars

@@ -145,7 +145,8 @@ def without_far_work(train: Train) -> Train:
         lags_s = clear_s * np.arange(1, 1 / _CLEAR_SHARES[-1])[:, None]
         before_w = cumulative.power(starts_s - clear_s, starts_s - 0.3 * clear_s)
         after_w = cumulative.power(ends_s + 0.7 * clear_s, ends_s + clear_s) - before_w
-        far_w = cumulative.power(ends_s + lags_s, ends_s + lags_s + clear_s) - before_w
+        far_s = (ends_s + lags_s).T  # window by window, which is faster to look up
+        far_w = cumulative.power(far_s, far_s + clear_s).T - before_w
         far_w *= lags_s + 2 * clear_s <= train.pauses_s[1:]
         # A delayed window or a locked tick is alike in all pauses, so it adds no variance.
         variances, means_w = train.scatter(far_w, usable)[0], far_w[:, usable].mean(axis=1)

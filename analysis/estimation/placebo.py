@@ -47,8 +47,11 @@ class Residual:
         whole = np.floor(places).astype(np.intp)
         cells = self._shifts + whole
         before = self._totals_j.take(cells, mode="clip")
-        after = self._totals_j[1:].take(cells, mode="clip")
-        return np.asarray(before + (places - whole) * (after - before))
+        totals_j = self._totals_j[1:].take(cells, mode="clip")
+        totals_j -= before  # in place, since new arrays cost more than the arithmetic
+        totals_j *= places - whole
+        totals_j += before
+        return np.asarray(totals_j)
 
     def dof(self, length_s: float) -> float:
         """Return how many independent placebos of that length evenly spaced windows allow."""

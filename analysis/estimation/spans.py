@@ -108,7 +108,7 @@ def _first_to_agree(fits: list[IdleFit], residual: Residual | None, is_lead: boo
     # Looked up edge by edge, the times lie close together, which is ten times as fast.
     totals_j = train.cumulative.at(np.column_stack([fit.bounds_s for fit in fits])).T
     energies = np.array([fit.apply(row)[0] for fit, row in zip(fits, totals_j, strict=True)])
-    placebos = np.array([fit.apply(residual.at(fit.bounds_s))[0] for fit in fits if residual])
+    placebos = [fit.apply(residual.at(fit.bounds_s))[0] for fit in fits if residual]
     least_j = _NEGLIGIBLE * abs(energies[-1, counted].mean())
     sign = np.sign(np.median(train.cumulative.power(train.starts_s, train.ends_s)))
 

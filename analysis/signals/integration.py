@@ -1,5 +1,7 @@
 """Integrates V·I·dt over a trace in one pass, chunk by chunk, into float64 totals."""
 
+from array import array
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -129,22 +131,24 @@ def _integrate(load: Load, edges_s: Floats, chunk_size: int, grid_knots: int) ->
             rails.add(readings.raw)
         return sums, readings.share_done
 
-    parts: dict[str, list[Floats]] = {}
+    # These grow in place, where the chunks' own arrays would stay with their threads' heaps.
+    parts = defaultdict[str, "array[float]"](lambda: array("d", [0]))
     for sums, share_done in (
         starmap(add_up, enumerate(counter.readings(chunk_size)))
         if counter
         else map_readings(add_up, load, chunk_size)
     ):
         for name, values in sums.items():
-            parts.setdefault(name, []).append(values)
+            parts[name].frombytes(values.astype(float).tobytes())
         progress.report("Integrating", share_done, 1)
     if not parts:
         raise InputError(f"{signal.name} needs two readings or more. Record for longer.")
 
     def running(name: str) -> Floats:
-        return np.cumsum(np.concatenate([[0.0], *parts.pop(name)]))
+        totals = np.frombuffer(parts[name])
+        return totals.cumsum(out=totals)
 
-    times = np.concatenate(parts.pop("times"))
+    times = np.frombuffer(parts["times"])[1:]
     energy, missing = running("energy"), running("missing")
     if missing[-1] >= (1 - 1e-9) * (times[-1] - times[0]):
         raise InputError(f"{signal.name} holds no usable reading. Check the channel and the file.")
@@ -157,7 +161,7 @@ def _integrate(load: Load, edges_s: Floats, chunk_size: int, grid_knots: int) ->
         period_s = float(np.quantile(np.diff(times), 0.75, method="lower"))
     charge = running("charge") if "charge" in parts else None
     cumulative = CumulativeEnergy(times, energy, charge, missing if missing[-1] else None, period_s)
-    peaks = np.concatenate(parts["peak"])
+    peaks = np.frombuffer(parts["peak"])[1:]
     if counter:
         return Integration(cumulative, peaks, np.inf, True, counter.warnings)
     step, watts = resolution(signal), _watts_per_raw(load, cumulative)
@@ -193,12 +197,12 @@ def _knots(intervals: Intervals, wanted_s: Floats, stride: int) -> Indices:
     knots = [np.arange(0, intervals.count, stride)]
     if len(times_s):  # a time between two bounds needs both
         slack_s = 1e-4 * (bounds_s[1] - bounds_s[0]) / intervals.count
-        knots += [
-            intervals.containing(times_s + slack_s),
-            intervals.containing(times_s - slack_s) + 1,
-        ]
-    merged = np.sort(np.concatenate(knots).clip(0, intervals.count - 1), kind="stable")
-    return np.compress(np.append(True, merged[1:] > merged[:-1]), merged)  # np.unique is slower
+        lows = intervals.containing(times_s + slack_s)
+        highs = intervals.containing(times_s - slack_s) + 1
+        knots += [lows, highs[highs != lows]]
+    merged: Indices = np.concatenate(knots)
+    merged.clip(0, intervals.count - 1, out=merged).sort(kind="stable")
+    return merged[np.append(True, merged[1:] > merged[:-1])]  # np.unique is slower
 
 
 def _sums(readings: Readings, firsts: Indices, is_first: bool) -> dict[str, Floats]:
@@ -215,7 +219,7 @@ def _sums(readings: Readings, firsts: Indices, is_first: bool) -> dict[str, Floa
         current = None if current is None else np.where(lost, 0, current)
     if current is not None:
         sums["charge"] = intervals.integrals(current, firsts)
-    sums["peak"] = np.maximum.reduceat(power if current is None else current, firsts).astype(float)
+    sums["peak"] = np.maximum.reduceat(power if current is None else current, firsts)
     return sums
 
 

@@ -6,6 +6,8 @@ from joulebyte.cli.command import Json, Source, command
 from joulebyte.cli.output import show_result, showing_progress
 from joulebyte.core.options.output import AnalyzeOptions
 
+_REUSED_BYTES = 16 << 20  # tuned
+
 
 @command(
     AnalyzeOptions,
@@ -15,6 +17,9 @@ from joulebyte.core.options.output import AnalyzeOptions
 def run(source: Source, *, as_json: Json = False, **options: Any) -> None:
     # Spare BLAS threads would spin on the cores that read the trace. No program is started here.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # it would search every package for one
+    # Once it has freed so large a block, glibc reuses the memory of arrays: see mallopt(3).
+    bytes(_REUSED_BYTES)
     with showing_progress():
         result = joulebyte.analyze(source, **options)
     show_result(result, as_json, AnalyzeOptions)
