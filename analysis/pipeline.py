@@ -15,11 +15,7 @@ from joulebyte.analysis.estimation.per_call import PerCall, per_call
 from joulebyte.analysis.estimation.spikes import with_spike_in_doubt
 from joulebyte.analysis.estimation.train import UNCOUNTED, Train
 from joulebyte.analysis.estimation.uncertainty import WindowMeasurements, with_figures
-from joulebyte.analysis.estimation.validity import (
-    with_both_levels,
-    with_known_faults,
-    without_miswired,
-)
+from joulebyte.analysis.estimation.validity import with_known_faults, without_miswired
 from joulebyte.analysis.phases.locate import locate_windows
 from joulebyte.analysis.phases.nesting import Nesting
 from joulebyte.analysis.signals.channels import Load, choose_load
@@ -269,8 +265,7 @@ def _rows(
         fit = per_call(windows, controls, marking.calls)
         row = with_figures(row, trace.source, fit, measurements)
         row = row.replace(warnings=check_row(row, fit, measurements, options))
-        row = with_both_levels(row, change) if change else row
-        row = with_known_faults(row, windows, measurements, trace, options)
+        row = with_known_faults(row, windows, change, measurements, trace, options)
         yield with_stated(row, trace.stated, fit, measurements), fit
 
 

@@ -143,7 +143,7 @@ def _title(setting: Setting) -> str:
     if setting.supply_v and setting.target:
         where += f" and {setting.supply_v:.3g} V"
     if setting.source is None:
-        return f"{where}: timed, with no energy"
+        return f"{where}: no figure of energy"
     return f"{where}: {setting.source}, at {BOUNDARIES[setting.boundary]}"
 
 

@@ -16,7 +16,7 @@ from joulebyte.analysis.signals.integration import DENSE_WINDOWS
 from joulebyte.analysis.windows.intervals import gap_bounds
 from joulebyte.analysis.windows.step_change import StepChange
 from joulebyte.core.columns import Indices
-from joulebyte.core.estimate import NORMAL_95, Estimate
+from joulebyte.core.estimate import NORMAL_95, Estimate, own_term
 from joulebyte.core.options.analysis import AnalysisOptions
 from joulebyte.core.result import Failure, Row
 from joulebyte.core.trace import Trace
@@ -25,6 +25,7 @@ from joulebyte.core.warnings import ResultWarning, WarningCode
 
 _NO_LOAD_W = 50e-6  # tuned: less than any chip draws while it runs a cipher at a megahertz
 _NOISY_NO_LOAD_W = 1e-3  # tuned: likewise, where the reading cannot be told from zero
+_UNPOWERED = 0.02  # tuned: of the other windows' power, idle included
 _BURDEN_SHARE = 0.01  # of the voltage
 _AT_THE_PEAK = 0.98  # tuned: of the highest reading, where a driver has reported clipping
 _CANCELLED = 0.2  # tuned: of the windows' energy, the most that AC coupling leaves in a trace
@@ -77,17 +78,23 @@ def _wiring_fault(row: Row) -> ResultWarning | None:
 def with_known_faults(
     row: Row,
     windows: Indices,
+    change: StepChange | None,
     measurements: WindowMeasurements,
     trace: Trace,
     options: AnalysisOptions,
 ) -> Row:
     """Return the row of these windows with wider intervals, or with bounds, where faults show."""
+    row = _with_both_levels(row, change) if change else row
     row = _with_doubt_shown(_with_false_steps(row), measurements)
     row = _with_burden(row, measurements, options)
     row = _with_level(row, measurements, options)
     if _has_lost_dear_windows(windows, measurements):
         cause = "Its dearest windows seem lost beyond the meter's range, so it is a lower bound."
         row = _as_lower_bound(row, WarningCode.OVERRANGE.warn(cause))
+    if count := _unpowered_windows(windows, measurements):
+        cause = f"The meter sees next to nothing in {format_count(count, 'window')}"
+        warning = WarningCode.SECOND_SUPPLY.warn(f"{cause}, so the mean is a lower bound.")
+        row = _as_lower_bound(row, warning)
     if _may_hold_glitches(windows, measurements):
         cause = "Its shortest windows may be glitches too, so the mean is a lower bound."
         row = _as_lower_bound(row, WarningCode.STRAY_EDGES.warn(cause))
@@ -100,9 +107,9 @@ def with_known_faults(
     return _with_clipping(row, windows, measurements, WarningCode.CLIPPING.code in codes)
 
 
-def with_both_levels(row: Row, change: StepChange) -> Row:
+def _with_both_levels(row: Row, change: StepChange) -> Row:
     """Span both parts of a row whose windows change their power for a long stretch."""
-    term = {"step change": max(1 - change.low, change.high - 1) / math.sqrt(3)}
+    term = {own_term("step change", change): max(1 - change.low, change.high - 1) / math.sqrt(3)}
     names = (*_ENERGIES, "charge_c", "idle_power_w", "other_work_j")
     row = _changed(row, names, lambda one: one.widened(term))
     return row.replace(settling={}, warnings=[*row.warnings, change.warning])
@@ -163,7 +170,7 @@ def _with_clipping(
 def _is_compressed(windows: Indices, measurements: WindowMeasurements, net: NetEnergies) -> bool:
     found, cumulative = measurements.marking.stretches, measurements.marking.integration.cumulative
     lows_s = np.where(windows > 0, net.span_ends_s[windows - 1], cumulative.start_s)
-    edges_s = np.array([found.starts_s[windows], found.ends_s[windows]])
+    edges_s = np.array([found.starts_s[windows], found.ends_s[windows]]) + np.c_[net.delays_s].T
     zones_s = np.array([lows_s, net.span_starts_s[windows]])
     return is_compressed(measurements.load.signal, edges_s, zones_s)
 
@@ -171,6 +178,19 @@ def _is_compressed(windows: Indices, measurements: WindowMeasurements, net: NetE
 def _as_lower_bound(row: Row, warning: ResultWarning) -> Row:
     row = _changed(row, (*_ENERGIES, "charge_c"), Estimate.as_lower_bound)
     return row.replace(peak_current_a=None, settling={}, warnings=[*row.warnings, warning])
+
+
+def _unpowered_windows(windows: Indices, measurements: WindowMeasurements) -> int:
+    """Return how many windows of the usual length draw next to none of the others' power."""
+    if not (net := measurements.net):
+        return 0
+    lengths_s = measurements.durations_s[windows].clip(1e-300)
+    seen_w = np.maximum(
+        abs(measurements.integrals_j[windows]) / lengths_s,
+        net.energy_j[windows] / lengths_s + net.idle_w[windows],
+    )
+    is_long = lengths_s > np.median(lengths_s) / 2
+    return int(np.sum(is_long & (seen_w < _UNPOWERED * np.quantile(seen_w, 0.75))))
 
 
 def _may_hold_glitches(windows: Indices, measurements: WindowMeasurements) -> bool:

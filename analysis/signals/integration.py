@@ -14,6 +14,7 @@ from joulebyte.analysis.signals.counters import CounterReader, steadied
 from joulebyte.analysis.signals.cumulative import CumulativeEnergy
 from joulebyte.analysis.signals.quantisation import (
     RailWatch,
+    dead_band,
     floor_error,
     resolution,
     rounding_error,
@@ -170,7 +171,7 @@ def _integrate(load: Load, edges_s: Floats, chunk_size: int, grid_knots: int) ->
         peaks,
         clipped_peak=0.99 * np.nanmax(peaks) if rails.clips(signal) else np.inf,
         is_counter=False,
-        rounding_w=rounding_error(signal, step) * watts,
+        rounding_w=max(rounding_error(signal, step), dead_band(signal, step) / 2) * watts,
         floor_w=floor_error(signal) * watts,
     )
 
@@ -200,9 +201,9 @@ def _knots(intervals: Intervals, wanted_s: Floats, stride: int) -> Indices:
         lows = intervals.containing(times_s + slack_s)
         highs = intervals.containing(times_s - slack_s) + 1
         knots += [lows, highs[highs != lows]]
-    merged: Indices = np.concatenate(knots)
+    merged = np.concatenate(knots)
     merged.clip(0, intervals.count - 1, out=merged).sort(kind="stable")
-    return merged[np.append(True, merged[1:] > merged[:-1])]  # np.unique is slower
+    return np.asarray(merged[np.append(True, merged[1:] > merged[:-1])])  # np.unique is slower
 
 
 def _sums(readings: Readings, firsts: Indices, is_first: bool) -> dict[str, Floats]:

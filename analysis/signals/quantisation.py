@@ -14,6 +14,7 @@ _TOGGLING = 0.2  # tuned, in squared steps: what a level between two steps shows
 _MOSTLY = 0.9  # tuned: noise of half a step or more moves a larger share of readings further
 _LAST_CODES = [2**bits - 1 for bits in range(7, 17)]
 _SURE_LEVELS = 5  # tuned: more than these do not lie on a converter's codes by chance
+_MOSTLY_ZERO = 0.3  # tuned: of the readings
 _FEW_LEVELS = 16  # tuned
 _SLOW_PERIOD_S = 0.1  # tuned: a meter this slow may be a display with few digits
 
@@ -70,6 +71,20 @@ def rounding_error(signal: Signal, step: float) -> float:
     jumps = np.concatenate([np.diff(part.astype(float)) for part in excerpts(signal.values)]) / step
     variance = np.nanmean(np.minimum(jumps**2, 4)) / 2 if np.isfinite(jumps).any() else 0.0
     return float(step / np.sqrt(12) * np.exp(-2 * np.pi**2 * max(variance - _TOGGLING, 0)))
+
+
+def dead_band(signal: Signal, step: float) -> float:
+    """Return how far above its first step a meter may still write zero, if its idle reads so.
+
+    It shows where a noisy load passes through lower levels, and then jumps to zero.
+    """
+    values = np.abs(np.concatenate(excerpts(signal.values)), dtype=float)
+    shown = values[values > 0]
+    if np.mean(values == 0) < _MOSTLY_ZERO or len(shown) <= _SURE_LEVELS:
+        return 0.0
+    is_noisy = np.mean(np.diff(shown) != 0) > 0.5
+    is_gradual = len(np.unique(shown[shown < np.quantile(shown, 0.9) / 2])) > _SURE_LEVELS
+    return max(float(shown.min()) - step, 0) if is_noisy and is_gradual else 0.0
 
 
 def floor_error(signal: Signal) -> float:

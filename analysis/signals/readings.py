@@ -118,6 +118,13 @@ def even_power(load: Load, start_s: float, count: int) -> Floats:
     return np.where(lost > 1e-3 * period_s, np.nan, energy / period_s)
 
 
+def known_readings(signal: Signal, lows_s: Floats, highs_s: Floats) -> list[Floats]:
+    """Return a signal's values between pairs of times, without those that are NaN."""
+    bounds = (signal.clock.index_at(pair).clip(0) for pair in np.c_[lows_s, highs_s])
+    parts = (np.asarray(signal.values[first:stop], float) for first, stop in bounds)
+    return [part[np.isfinite(part)] for part in parts]
+
+
 def intervals_of(signal: Signal, first: int, stop: int) -> Intervals:
     if isinstance(signal.clock, RegularClock):
         start_s = float(signal.bounds(first, first + 1)[0])

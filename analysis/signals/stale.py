@@ -28,12 +28,14 @@ def without_stale_readings(
 
     A meter that is otherwise noisy never stands still, but at the top of its range.
     """
+    if integration.is_counter:
+        return None
     times_s, energy_j = integration.cumulative.times_s, integration.cumulative.energy_j
     peaks = np.where(energy_j[1:] == energy_j[:-1], 0, integration.peaks)  # the voltage may be zero
     if (missing_s := integration.cumulative.missing_s) is not None:
         peaks = np.where(np.diff(missing_s) > 0, np.nan, peaks)
     is_repeat = abs(np.diff(peaks)) <= _ROUNDING * abs(peaks[1:])
-    if integration.is_counter or np.count_nonzero(is_repeat) < LEAST_RUN:
+    if np.count_nonzero(is_repeat) < LEAST_RUN:
         return None
     firsts, lasts = np.flatnonzero(np.diff(is_repeat, prepend=False, append=False)).reshape(-1, 2).T
     is_long = lasts - firsts + 1 >= LEAST_RUN

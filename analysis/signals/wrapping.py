@@ -6,6 +6,7 @@ one end of the range by degrees and show at the other at once, or jump far past 
 
 import numpy as np
 
+from joulebyte.analysis.signals.readings import known_readings
 from joulebyte.analysis.signals.stale import LEAST_RUN
 from joulebyte.core.columns import Floats, Indices
 from joulebyte.core.trace import Kind, Signal
@@ -65,9 +66,6 @@ def _are_undone(values: Floats, jumps: Indices, width: float) -> bool:
 
 def _near(signal: Signal, edges_s: Floats) -> Floats:
     """Return the known readings near some rising times, each once."""
-    places = signal.clock.index_at(edges_s)
-    stops = (places + _NEAR).clip(0)
-    firsts = np.maximum(places - _NEAR, np.append(0, stops[:-1]))
-    parts = (signal.values[first:stop] for first, stop in zip(firsts, stops, strict=True))
-    values = np.concatenate([np.empty(0), *parts])
-    return np.asarray(values[np.isfinite(values)])
+    near_s = _NEAR * signal.clock.period_s
+    lows_s = np.maximum(edges_s - near_s, np.append(-np.inf, edges_s[:-1] + near_s))
+    return np.concatenate([np.empty(0), *known_readings(signal, lows_s, edges_s + near_s)])

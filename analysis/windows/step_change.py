@@ -1,6 +1,7 @@
-"""Finds a lasting change in the power of like windows, as a loose lead or a wrong range leaves.
+"""Finds a lasting change in the power of like windows, sudden or slow.
 
-Their mean is then that of no call, and nothing says which part is right.
+A loose lead, a wrong range and a limit that sinks all leave one. The mean is then that of no call,
+and nothing says which part is right.
 """
 
 import math
@@ -13,13 +14,15 @@ from joulebyte.core.columns import Floats, Mask
 from joulebyte.core.warnings import ResultWarning, WarningCode
 
 # All tuned.
-_LOST, _LEAST = 0.15, 0.05  # of the higher power: a lower one that is none; the least change
+_LOST, _LEAST = 0.15, 0.04  # of the higher power: a lower one that is none; the least change
 _SIGMAS, _CHANCE = 4, 0.05
-_ALIKE = 2  # the largest ratio of lengths
+_ALIKE = 1.5  # the largest ratio of lengths
+_FEWEST_BLOCKS, _MOST_BLOCKS = 6, 20  # of windows, whose means show a drift
+_SMOOTH_SIGMAS = 2.4  # by which neighbours are more alike than chance makes them
 
 
 class StepChange(NamedTuple):
-    """The power above idle of the lower part and of the higher, as shares of the mean."""
+    """The power above idle of the lowest part and of the highest, as shares of the mean."""
 
     low: float
     high: float
@@ -34,6 +37,25 @@ class StepChange(NamedTuple):
 def step_change(starts_s: Floats, lengths_s: Floats, net_j: Floats) -> StepChange | None:
     """Return the change, if a stretch of the windows draws clearly more or less than the others."""
     powers_w = net_j / lengths_s.clip(1e-300)
+    found = [levels for find in (_step, _drift) if (levels := find(powers_w))]
+    if not found:
+        return None
+    low_w, high_w = np.min(found), np.max(found)
+    is_low = powers_w < (low_w + high_w) / 2
+    if high_w - low_w < _LEAST * high_w or high_w <= 0:
+        return None
+    if not 1 / _ALIKE < np.median(lengths_s[is_low]) / np.median(lengths_s[~is_low]) < _ALIKE:
+        return None
+    warning = WarningCode.STEP_CHANGE.warn(
+        f"The windows' power changes for a long stretch: near {np.median(starts_s[is_low]):.3g} s "
+        f"they draw {low_w / high_w:.0%} of the others' above idle."
+    )
+    mean_w = abs(net_j.sum() / lengths_s.sum()) or high_w
+    return StepChange(low_w / mean_w, high_w / mean_w, warning)
+
+
+def _step(powers_w: Floats) -> tuple[float, float] | None:
+    """Return the levels of one stretch and of the other windows, if they lie clearly apart."""
     if len(powers_w) < 3 or (top_w := np.minimum(powers_w[1:], powers_w[:-1]).max()) <= 0:
         return None
     bottom_w = np.maximum(powers_w[1:], powers_w[:-1]).min()
@@ -45,15 +67,17 @@ def step_change(starts_s: Floats, lengths_s: Floats, net_j: Floats) -> StepChang
     parts_w = powers_w[is_low], powers_w[~is_low]
     noise_w = max(deviation(part - np.median(part)) for part in parts_w)
     low_w, high_w = map(np.median, parts_w)
-    ratio = np.median(lengths_s[is_low]) / np.median(lengths_s[~is_low])
-    if high_w - low_w < max(_SIGMAS * noise_w, _LEAST * high_w) or not 1 / _ALIKE < ratio < _ALIKE:
+    return (low_w, high_w) if high_w - low_w > _SIGMAS * noise_w else None
+
+
+def _drift(powers_w: Floats) -> tuple[float, float] | None:
+    """Return the lowest level and the highest, if von Neumann's ratio shows that they drift."""
+    if (count := min(len(powers_w), _MOST_BLOCKS)) < _FEWEST_BLOCKS:
         return None
-    at_s, mean_w = starts_s[1:][np.diff(is_low)][0], abs(net_j.sum() / lengths_s.sum()) or high_w
-    warning = WarningCode.STEP_CHANGE.warn(
-        f"At {at_s:.6g} s the windows' power changes for a long stretch: "
-        f"{is_low.sum()} of {len(is_low)} draw {low_w / high_w:.0%} of the others' above idle."
-    )
-    return StepChange(low_w / mean_w, high_w / mean_w, warning)
+    levels_w = np.array([np.median(block) for block in np.array_split(powers_w, count)])
+    limit = 1 - _SMOOTH_SIGMAS * math.sqrt((count - 2) / (count**2 - 1))
+    is_smooth = np.mean(np.diff(levels_w) ** 2) < 2 * limit * levels_w.var(ddof=1)
+    return (levels_w.min(), levels_w.max()) if is_smooth else None
 
 
 def _is_one_stretch(is_low: Mask) -> bool:

@@ -226,6 +226,25 @@ def an_amplifier_that_saturates_by_degrees(random):
 
 
 @raises("clipping")
+def a_limit_that_wavers_and_has_noise_after_it(random):
+    """It may cut off only a peak of the work, and a converter may follow it."""
+    made = bench(random, count=(16, 40), length=(80, 200), reach=0)
+    made = made.but(noise=random.normal(0, noise := 0.01, made.samples))
+    heights = made.heights * random.choice([0, 1])
+    peaks = made.boxes(
+        made.starts + random.uniform(0, 0.7) * made.lengths, made.lengths / 4, heights
+    )
+    ripple = random.uniform(0, 0.02) * np.sin(np.arange(made.samples) / random.uniform(30, 300))
+    top = (made.current + peaks).max() * random.uniform(0.6, 0.85)
+    read = np.minimum(made.current + peaks, top + ripple)
+    read += random.normal(0, noise * random.uniform(0, 0.3), made.samples)
+    step = noise * log_uniform(random, 0.01, 1)
+    return made.analyze(np.round(read / step) * step), made.but(
+        heights=made.heights + heights / 4
+    ).truths()
+
+
+@raises("clipping")
 def a_quiet_converter_at_its_last_code(random):
     made, last = bench(random), 2 ** random.integers(7, 13) - 1
     step = (made.idle + (made.current.max() - made.idle) * random.uniform(0.3, 0.9)) / last
@@ -287,6 +306,17 @@ def a_meter_whose_gain_changes(random):
     )
     gain = log_uniform(random, 1.1, 6) ** random.choice([-1, 1])
     return made.analyze(made.current * np.where(is_off, gain, 1)), made.truths()
+
+
+@raises("step-change")
+def a_limit_or_a_gain_that_sinks_by_degrees(random):
+    made = bench(random, count=(16, 40), reach=0)
+    clean, share = made.current - made.noise, np.linspace(0, 1, made.samples)
+    if random.random() < 0.5:
+        read = np.minimum(clean, made.idle + 1.4 - random.uniform(0.6, 0.9) * share)
+    else:
+        read = clean * (1 - random.uniform(0.1, 0.4) * share ** random.uniform(1, 3))
+    return made.analyze(read + made.noise), made.truths("net_energy_j")
 
 
 @raises("counter-drop")
@@ -365,6 +395,14 @@ def a_register_that_overflows(random):
 
 
 @raises("resolution")
+def a_meter_that_writes_zero_for_small_readings(random):
+    made = bench(random, reach=0)
+    made = made.but(response=np.exp(-np.arange(30) / 3) * (1 - np.exp(-1 / 3)), idle=made.idle / 2)
+    least = made.idle * random.uniform(1, 1.5) + 3 * made.noise.std()
+    return made.analyze(made.current * (made.current > least)), made.truths()
+
+
+@raises("resolution")
 def a_coarse_converter(random):
     made, step = bench(random), log_uniform(random, 0.03, 0.6)  # a coarser one may show two levels
     return made.analyze(np.round(made.current / step) * step), made.truths()
@@ -395,6 +433,15 @@ def work_that_lets_the_cpu_sleep(random):
 def a_bypassed_meter(random):
     made = bench(random)
     return made.analyze(made.current * log_uniform(random, 1e-5, 2e-3)), made.truths()
+
+
+@raises("second-supply")
+def a_lead_that_comes_and_goes(random):
+    made = bench(random, count=(20, 40), length=(60, 150), reach=0.1)
+    size = int(made.pause * random.uniform(0.5, 2))
+    is_on = np.repeat(random.random(made.samples // size + 1) > 0.3, size)[: made.samples]
+    read = (made.current - made.noise) * is_on + made.noise
+    return made.analyze(read), made.truths("energy_j", "net_energy_j")
 
 
 # Idle and other work

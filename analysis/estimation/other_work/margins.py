@@ -67,19 +67,22 @@ class _Margins:
     def of_spans(self, fit: IdleFit) -> Floats:
         return self.cuts(fit.train.starts_s, fit.train.ends_s, fit.bounds_s[2:-1:2])
 
-    def summed(self, fit: IdleFit, totals_at: Callable[[Floats], Floats], idle_w: Floats) -> Floats:
-        """Return what the margins give of some running totals, above an idle."""
+    def parts(self, fit: IdleFit, totals_at: Callable[[Floats], Floats], idle_w: Floats) -> Floats:
+        """Return what some running totals gain above an idle, between each two of the cuts."""
         cuts_s = self.of_spans(fit)
-        return _between(np.array(list(map(totals_at, cuts_s)))) - idle_w * _between(cuts_s)
+        return np.diff([totals_at(at_s) - idle_w * (at_s - cuts_s[0]) for at_s in cuts_s], axis=0)
+
+    def summed(self, fit: IdleFit, totals_at: Callable[[Floats], Floats], idle_w: Floats) -> Floats:
+        return _within(self.parts(fit, totals_at, idle_w))
 
     @property
     def shorter(self) -> "_Margins":
         return replace(self, after_s=self.after_s and _SHORTER * self.after_s)
 
 
-def _between(totals: Floats) -> Floats:
-    """Return the energy that running totals at the four cuts (the first axis) give."""
-    before, inside, after = np.diff(totals, axis=0)
+def _within(parts: Floats) -> Floats:
+    """Return the energy that the parts between the four cuts (the first axis) give."""
+    before, inside, after = parts
     return np.asarray(inside - before - after)
 
 
@@ -99,10 +102,9 @@ def _own(margins: _Margins, fitted: dict[int, _Fitted], fit: IdleFit) -> tuple[F
 
     Groups that were not fitted take the first one's bias, less surely.
     """
-    train, cuts_s, first = fit.train, margins.of_spans(fit), next(iter(fitted.values()))
-    parts_j = np.diff([train.cumulative.at(cut_s) for cut_s in cuts_s], axis=0)
-    parts_j -= fit.measured[1] * np.diff(cuts_s, axis=0)
-    own_j = parts_j[1] - parts_j[0] - parts_j[2] - first.bias_j
+    train, first = fit.train, next(iter(fitted.values()))
+    parts_j = margins.parts(fit, train.cumulative.at, fit.measured[1])
+    own_j = _within(parts_j) - first.bias_j
     errors_j = np.full(len(train), np.hypot(first.error_j, first.bias_j / 2))
     for group, (bias_j, error_j, levels_j) in fitted.items():
         is_own = train.groups == group
@@ -259,7 +261,9 @@ def _fitted(fits: list[StepFit], margins: _Margins, fit: IdleFit) -> _Fitted:
     cuts = margins.cuts(start_s, end_s, end_s + fit.tail_s) / period_s
     bias, error = averaged(
         fits,
-        lambda one, heights: _between(one.delivered(cuts) @ heights) - one.parts_of(heights)[1],
+        lambda one, heights: (
+            _within(np.diff(one.delivered(cuts) @ heights, axis=0)) - one.parts_of(heights)[1]
+        ),
     )
     levels = np.diff(best.delivered(cuts) @ best.heights[:-1])[::2]
     unit_j = best.seen.unit_w * period_s
