@@ -273,7 +273,9 @@ def _step_change(windows: Indices, measurements: WindowMeasurements) -> StepChan
     if not (net := measurements.net):
         return None
     columns = measurements.marking.stretches.starts_s, measurements.durations_s, net.energy_j
-    return step_change(*(column[windows] for column in columns))
+    starts_s, lengths_s, net_j = (column[windows] for column in columns)
+    noise_j = float(net.placebos.energy_j[:, windows].std()) if net.placebos else 0.0
+    return step_change(starts_s, lengths_s, net_j, noise_j)
 
 
 def _failed_self_tests(marking: LabelledWindows) -> Iterator[Failure]:

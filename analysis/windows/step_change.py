@@ -19,6 +19,7 @@ _SIGMAS, _CHANCE = 4, 0.05
 _ALIKE = 1.5  # the largest ratio of lengths
 _FEWEST_BLOCKS, _MOST_BLOCKS = 6, 20  # of windows, whose means show a drift
 _SMOOTH_SIGMAS = 2.4  # by which neighbours are more alike than chance makes them
+_CLEAR = 2  # times the background's noise, by which the blocks differ
 
 
 class StepChange(NamedTuple):
@@ -34,11 +35,16 @@ class StepChange(NamedTuple):
         return self.low < _LOST * self.high
 
 
-def step_change(starts_s: Floats, lengths_s: Floats, net_j: Floats) -> StepChange | None:
-    """Return the change, if a stretch of the windows draws clearly more or less than the others."""
+def step_change(
+    starts_s: Floats, lengths_s: Floats, net_j: Floats, noise_j: float
+) -> StepChange | None:
+    """Return the change, if a stretch of the windows draws clearly more or less than the others.
+
+    `noise_j` is what the background leaves in one window's energy.
+    """
     powers_w = net_j / lengths_s.clip(1e-300)
-    found = [levels for find in (_step, _drift) if (levels := find(powers_w))]
-    if not found:
+    drift = _drift(powers_w, noise_j / max(lengths_s.mean(), 1e-300))
+    if not (found := list(filter(None, (_step(powers_w), drift)))):
         return None
     low_w, high_w = np.min(found), np.max(found)
     is_low = powers_w < (low_w + high_w) / 2
@@ -70,14 +76,15 @@ def _step(powers_w: Floats) -> tuple[float, float] | None:
     return (low_w, high_w) if high_w - low_w > _SIGMAS * noise_w else None
 
 
-def _drift(powers_w: Floats) -> tuple[float, float] | None:
+def _drift(powers_w: Floats, noise_w: float) -> tuple[float, float] | None:
     """Return the lowest level and the highest, if von Neumann's ratio shows that they drift."""
     if (count := min(len(powers_w), _MOST_BLOCKS)) < _FEWEST_BLOCKS:
         return None
     levels_w = np.array([np.median(block) for block in np.array_split(powers_w, count)])
     limit = 1 - _SMOOTH_SIGMAS * math.sqrt((count - 2) / (count**2 - 1))
     is_smooth = np.mean(np.diff(levels_w) ** 2) < 2 * limit * levels_w.var(ddof=1)
-    return (levels_w.min(), levels_w.max()) if is_smooth else None
+    is_clear = levels_w.std() > _CLEAR * noise_w / math.sqrt(len(powers_w) // count)
+    return (levels_w.min(), levels_w.max()) if is_smooth and is_clear else None
 
 
 def _is_one_stretch(is_low: Mask) -> bool:
