@@ -20,6 +20,7 @@ _NEGLIGIBLE = 1e-4  # of a window's energy; a smaller difference is agreement
 _IN_STEP = 0.7  # of the placebos' spread, below which the noise is never taken to be
 _SHORT_ZONES = 1.25  # by which white noise exceeds its estimate where little of a pause is left
 _MARGIN_STEPS = 2  # beyond the span that agrees, for the end of a tail that the noise hides
+_RINGS_AHEAD = 0.7  # of a window
 _LATE = 0.55  # from where a pause is taken to be quiet, until the tail is known
 _LONG_TAILS = (0.6, 0.72, 0.85)  # the last only tests the others
 
@@ -97,7 +98,7 @@ def ladder(period_s: float, longest_s: float, per_octave: float = 2) -> list[flo
 def _first_to_agree(fits: list[IdleFit], residual: Residual | None, is_lead: bool = False) -> int:
     """Return the index of the first fit whose mean energy agrees with that of all later ones.
 
-    Nothing rings ahead of a window, so a lead can only add to its energy.
+    Only a centred filter rings ahead of a window, so a long lead can only add to its energy.
     """
     fits = [fit for fit in fits if fit.has_idle]
     if len(fits) < 2:
@@ -130,7 +131,8 @@ def _first_to_agree(fits: list[IdleFit], residual: Residual | None, is_lead: boo
         limit_j = _SIGMAS * (1 + 1 / max(freedom or np.inf, 2)) * size  # a little of Student's t
         limit_j *= _SHORT_ZONES if fits[long].tail_s > train.pause_s / 2 else 1
         gain_j = gains[counted].mean()
-        return bool((sign * gain_j if is_lead else abs(gain_j)) <= max(limit_j, least_j))
+        may_ring = not is_lead or fits[long].lead_s < _RINGS_AHEAD * train.length_s
+        return bool((abs(gain_j) if may_ring else sign * gain_j) <= max(limit_j, least_j))
 
     steps = range(len(fits))
     return next(short for short in steps if all(agree(short, long) for long in steps[short + 1 :]))

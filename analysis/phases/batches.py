@@ -58,6 +58,11 @@ def split_batches(batches: Batches, whole: NetEnergies) -> NetEnergies | None:
     other_j = whole_j.sum() - energy_j.sum()
     other_j += 0 if whole.other_work_j is None else whole.other_work_j[is_whole].sum()
     has_other = is_work.any() and other_j > _LEAST_OTHER * abs(energy_j.sum())
+    errors_w, raised_w = whole.errors_w, batches.awake_w / 2
+    if raised_w:
+        energy_j = energy_j - raised_w * train.lengths_s
+        errors_j["sleep"] = TWO_READINGS * raised_w * train.lengths_s
+        errors_w = errors_w | {"sleep": -TWO_READINGS * raised_w}
     starts_s, ends_s = spans_s[:, owners]
     inner = 1 + np.flatnonzero((np.diff(owners) == 0) & is_whole[owners[1:]])
     bounds_s = train.starts_s[inner] - (1 - _TAIL) * train.pauses_s[inner]
@@ -67,7 +72,8 @@ def split_batches(batches: Batches, whole: NetEnergies) -> NetEnergies | None:
         span_starts_s=starts_s,
         span_ends_s=ends_s,
         energy_j=energy_j,
-        idle_w=whole.idle_w[owners],
+        idle_w=whole.idle_w[owners] + raised_w,
+        errors_w=errors_w,
         delays_s=parts.delays_s,
         placebos=_placebos(batches, whole),
         errors_j=errors_j,

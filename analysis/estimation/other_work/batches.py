@@ -26,6 +26,21 @@ class Batches:
     train: Train
     owners: Indices
 
+    @property
+    def awake_w(self) -> float:
+        """The power above sleep in the short pauses, if that may be idle instead; else zero.
+
+        It may where the recording sleeps only once, and begins and ends awake.
+        """
+        train, cumulative = self.windows, self.windows.cumulative
+        if len(self.train) > 2:
+            return 0.0
+        ends_s = np.append(cumulative.start_s, train.ends_s)
+        levels_w = cumulative.power(*(ends_s + share * train.pauses_s for share in _QUIET))
+        levels_w -= levels_w[np.count_nonzero(self.owners == 0)]
+        awake_w = float(np.median(levels_w))
+        return awake_w * bool(levels_w[[0, -1]].min() > awake_w / 2 > 0)
+
 
 def find_batches(train: Train) -> Batches | None:
     """Return the batches, if the pauses have distinct lengths and the short ones show no idle."""

@@ -13,25 +13,37 @@ class Cascade(Enum):
     """Like a Shape's, the parameters are logarithms that follow a delay."""
 
     AVERAGED_LAG = "width of the average, and time constant"
+    CENTRED = "the same, of an average that was moved back by its delay"
     LOW_PASS = "time of a radian and damping ratio, of each of two second-order stages"
 
     def limits(self, shortest: float, longest: float) -> Floats:
         """Return the least and the greatest value of each parameter."""
         times = shortest, longest
-        ranges = [times, times] if self is Cascade.AVERAGED_LAG else [times, _DAMPING] * 2
+        ranges = [times, _DAMPING] * 2 if self is Cascade.LOW_PASS else [times, times]
         return np.array([[-np.inf, np.inf], *np.log(ranges)]).T
 
     def delivered(self, parameters: Floats, at: Floats) -> Floats:
         """Return the running energy that has passed, of a load of one from time zero on."""
-        at, values = np.maximum(at - parameters[0], 0), np.exp(parameters[1:])
-        if self is Cascade.AVERAGED_LAG:
+        at, values = at - parameters[0], np.exp(parameters[1:])
+        if self is not Cascade.LOW_PASS:
             width, constant = values
-            both = np.array([at, np.maximum(at - width, 0)])
-            areas = both * (both / 2 - constant) - constant**2 * np.expm1(-both / constant)
-            return np.asarray((areas[0] - areas[1]) / width)
+            knots = width * (np.arange(2) - (self is Cascade.CENTRED) / 2)
+            return averages(at, knots, constant)[..., 0]
         # The offsets keep the four time constants apart, as partial fractions need.
         roots = np.sqrt(values[1::2] ** 2 - 1 + np.array([1e-5j, 3e-5j]))
         constants = (values[::2] * (values[1::2] + np.outer([1, -1], roots))).ravel()
         apart = constants[:, None] - constants + np.eye(4)
         held = constants**4 / apart.prod(axis=1)
+        at = np.maximum(at, 0)
         return np.asarray(at - ((1 - np.exp(at[..., None] / -constants)) @ held).real)
+
+
+def averages(at: Floats, knots: Floats, constant: float = 0.0) -> Floats:
+    """Return what has passed of such a load, through the moving average between each two knots.
+
+    They are the last axis, and may follow a lag of that time `constant`.
+    """
+    since = np.maximum(at[..., None] - knots, 0)
+    areas = since * (since / 2 - constant)
+    areas -= constant**2 * np.expm1(since / -constant) if constant else 0
+    return np.asarray((areas[..., :-1] - areas[..., 1:]) / np.diff(knots))

@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from joulebyte.analysis.estimation.other_work.cascades import Cascade
+from joulebyte.analysis.estimation.other_work.cascades import Cascade, averages
 from joulebyte.analysis.estimation.other_work.mean_window import MeanWindow
 from joulebyte.analysis.signals.response import UNIT_STEP, Shape
 from joulebyte.core.columns import Floats
@@ -25,6 +25,7 @@ _SHARE = 0.15  # that of each average's share in a free-form response
 _HEIGHT = 2  # that of a step, in the highest power
 LEAST_EDGE = 0.05  # a smaller step is no edge
 _NEXT_TO_NOTHING = 0.02  # of the window's energy
+_CENTRED_REACH = 7  # rise times
 _ROUNDS = 8
 _NUDGE = 1e-3  # of an unknown, for its derivative
 _SHORTEST = 0.2  # time constant
@@ -161,11 +162,13 @@ class StepFit:
     def _response(self) -> Floats:
         return np.append(0, self.parameters[1:])
 
-    def _averages(self, lags: Floats) -> Floats:
+    def _averages(self, response: Floats, lags: Floats) -> Floats:
         """Return what each moving average (the last axis) has delivered of a step."""
-        knots = self.seen.knots
-        areas = np.maximum(lags[..., None] - knots, 0) ** 2 / 2
-        return np.asarray((areas[..., :-1] - areas[..., 1:]) / (knots[1:] - knots[:-1]))
+        knots = self.seen.knots[: len(self.shares) + 1]
+        if self.shape is not Cascade.CENTRED:
+            return averages(lags, knots)
+        late, early = (averages(lags, sign * knots, np.exp(response[2])) for sign in (1, -1))
+        return (late + early) / 2
 
     def _shaped(self, response: Floats, lags: Floats) -> Floats:
         if isinstance(self.shape, Cascade):
@@ -176,7 +179,7 @@ class StepFit:
         totals = self._shaped(response, lags)
         if not len(self.shares):
             return totals
-        return np.asarray((1 - self.shares.sum()) * totals + self._averages(lags) @ self.shares)
+        return np.asarray((1 - self.shares.sum()) * totals + self._averages(response, lags) @ self.shares)
 
     def _in_cells(self, totals: Floats) -> Floats:
         return self.seen.whitened((totals[1:] - totals[:-1]) / self.seen.widths[:, None])
@@ -219,7 +222,7 @@ class StepFit:
         slopes = np.column_stack([by_time[:, :2].sum(axis=1), *by_shape, by_time[:, 2:]]) / _NUDGE
         if len(self.shares):
             lags = self.seen.bounds[:, None] - self.times
-            gains = self._averages(lags) - self._shaped(response, lags)[..., None]
+            gains = self._averages(response, lags) - self._shaped(response, lags)[..., None]
             slopes = np.hstack([slopes, self._in_cells(heights @ gains)])
         below = np.zeros((len(self.heights) + 1, slopes.shape[1]))
         return np.hstack([self._design, np.vstack([slopes, below])])
@@ -263,7 +266,10 @@ class StepFit:
         return fit
 
     def in_free_form(self) -> "StepFit":
-        return replace(self, shares=np.zeros(len(self.seen.knots) - 1))
+        knots = self.seen.knots
+        if self.shape is Cascade.CENTRED:
+            knots = knots[knots <= max(_CENTRED_REACH * self.seen.rise, knots[2])]
+        return replace(self, shares=np.zeros(len(knots) - 1))
 
     def with_another_step(self) -> "StepFit":
         """Return the fit with a step where one helps most."""

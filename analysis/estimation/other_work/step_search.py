@@ -35,6 +35,8 @@ def fit_steps(seen: MeanWindow) -> list[StepFit]:
         found += _with_delays([_searched(one) for one in _cascades(_best(found))])
     if has_shape and not _is_plain(_best(found)) and len(_best(found).others) > 1:
         found += _in_free_form(_best(found))
+    if has_shape and not _is_plain(_best(found)):
+        found += _centred(_best(found))
     if not (best := _best(found)).is_confined and not _has_work_ahead(best):
         found += _without_other_work(best)
     found.append(_best(found).with_another_step().refined())
@@ -123,6 +125,14 @@ def _cascades(best: StepFit) -> list[StepFit]:
     late = StepFit(seen, Cascade.LOW_PASS, np.append(max(delay - rise, rise / 4), low_pass))
     averaged = StepFit(seen, Cascade.AVERAGED_LAG, np.append(delay, np.log([width, rise / 4])))
     return [replace(late, is_on_time=False), replace(averaged, is_on_time=not delay)]
+
+
+def _centred(best: StepFit) -> list[StepFit]:
+    """Try a filter of zero phase, which smears each step both ways."""
+    parameters = np.log([1, 1.8 * best.seen.rise, max(best.seen.rise / 4, 0.3)])
+    start = StepFit(best.seen, Cascade.CENTRED, parameters)
+    found = [_searched(start), _searched(start.in_free_form().refined(), is_guess=False)]
+    return [*found, _searched(found[0].in_free_form().refined(), is_guess=False)]
 
 
 def _in_free_form(best: StepFit) -> list[StepFit]:
