@@ -35,7 +35,7 @@ from joulebyte.analysis.estimation.per_call import NOISY
 from joulebyte.analysis.estimation.periodic.ticks import fit_ticks
 from joulebyte.analysis.estimation.placebo import Placebos, Residual
 from joulebyte.analysis.estimation.response import find_response
-from joulebyte.analysis.estimation.rests import from_rests
+from joulebyte.analysis.estimation.rests import from_rests, with_rests_spanned
 from joulebyte.analysis.estimation.slow_tail.crediting import (
     with_faint_tail,
     with_hidden_tail,
@@ -135,6 +135,8 @@ def _from_spans(
         net = with_slow_tail(net, slow, train)
     elif slow:
         net = with_faint_tail(net, slow, train, reach)
+    if settle_s is None and ((slow and slow.is_certain) or fit.tail_s > train.pause_s / 3):
+        net = with_rests_spanned(net, train)
     if hum := response.hum:
         net = replace(net, periodic=replace(train.cumulative, energy_j=hum.energy_j))
         if hum.is_in_step(train):

@@ -1,5 +1,7 @@
 """Takes idle from the rests before and after the windows, where the pauses never reach it."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from joulebyte.analysis.estimation.delay import shift_to_most_power
@@ -14,6 +16,7 @@ from joulebyte.core.warnings import WarningCode
 # All tuned.
 _REST_CYCLES, _REST_SAMPLES = 3, 64  # the most of a rest that is used, whichever is longer
 _SLOPED = 3  # standard errors
+_FEWEST_STEADY = 3  # windows
 _LARGE = 0.25  # a share of a window's energy
 
 
@@ -85,6 +88,25 @@ def from_rests(
         | {"idle": -error_w * spans_s, "reading": TWO_READINGS * (high_j - low_j) / 2},
         errors_w={"idle": error_w, "reading": -TWO_READINGS * moved_w},
         warning=warning if is_unsettled or is_raised else None,
+    )
+
+
+def with_rests_spanned(net: NetEnergies, train: Train) -> NetEnergies:
+    """Span the count of whole cycles above the rests, if a steady idle lies clearly off them.
+
+    A response that rings on through the pauses is at the same phase in all of them.
+    """
+    rests, idle_w = _measure_rests(train)[0], net.idle_w[len(train) // 4 : -1 - len(train) // 8]
+    if not rests or len(idle_w) < _FEWEST_STEADY:
+        return net
+    off_w = float(idle_w.mean()) - rests.value
+    if abs(off_w) < max(_SLOPED * (rests.random or 0), float(np.ptp(idle_w))):
+        return net
+    error_w = off_w / np.sqrt(3)
+    return replace(
+        net,
+        errors_j=net.errors_j | {"rests": error_w * train.cycle_s * train.is_work},
+        errors_w=net.errors_w | {"rests": -error_w},
     )
 
 

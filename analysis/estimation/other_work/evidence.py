@@ -11,6 +11,7 @@ _LEAST_OTHER = 0.04  # of a window's energy
 _TEMPER = 4  # in χ²; plain likelihood has 2
 _SURE_STEPS = 6
 _LEAST_WEIGHT = 0.05  # of all fits: the interval reaches one that has so much
+_FEWEST_STAIRS, _FIRST_STAIR, _NEXT_STAIR = 2, 5, 4  # steps; in rise times; and of the lag before
 _DOUBT = 30  # in χ²: what noise that the windows share can give to other work
 
 
@@ -32,6 +33,22 @@ def show_work(fits: list[StepFit], shared: float = 0.0) -> bool:
 def is_unsound(best: StepFit) -> bool:
     """Return whether even the best fit cannot say where the window's own energy ends."""
     return best.faults > 1 or best.misfit > WORST_MISFIT
+
+
+def faded(best: StepFit) -> float:
+    """Return the energy of the steps that follow an edge of the window like a second response.
+
+    Work on a rail of its own is smeared otherwise than the call, so they may be either one's.
+    """
+    order, energies = np.argsort(best.others), [0.0]
+    for edge in best.times[:2]:
+        lags, sizes = best.others[order] - edge, best.heights[2:-1][order]
+        lags, sizes = lags[lags > 0], sizes[lags > 0]
+        reach = np.append(_FIRST_STAIR * best.seen.rise, _NEXT_STAIR * (lags + 1))[: len(lags)]
+        goes_on = (lags < reach) & (abs(sizes) < 1.3 * abs(np.append(np.inf, sizes[:-1])))
+        is_stair = np.logical_and.accumulate(goes_on & (sizes * sizes[:1] > 0))
+        energies.append(abs(lags @ (sizes * is_stair)) * (is_stair.sum() >= _FEWEST_STAIRS))
+    return float(max(energies))
 
 
 def averaged(fits: list[StepFit], quantity: Quantity) -> tuple[float, float]:

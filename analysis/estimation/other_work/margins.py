@@ -9,7 +9,7 @@ import numpy as np
 
 from joulebyte.analysis.estimation.background import IdleFit
 from joulebyte.analysis.estimation.energies import TWO_READINGS
-from joulebyte.analysis.estimation.other_work.evidence import averaged, is_unsound, show_work
+from joulebyte.analysis.estimation.other_work.evidence import averaged, faded, is_unsound, show_work
 from joulebyte.analysis.estimation.other_work.load_steps import LEAST_EDGE, StepFit
 from joulebyte.analysis.estimation.other_work.mean_window import mean_window
 from joulebyte.analysis.estimation.other_work.step_search import fit_steps
@@ -267,4 +267,5 @@ def _fitted(fits: list[StepFit], margins: _Margins, fit: IdleFit) -> _Fitted:
     )
     levels = np.diff(best.delivered(cuts) @ best.heights[:-1])[::2]
     unit_j = best.seen.unit_w * period_s
+    error = np.hypot(error, TWO_READINGS * faded(best))
     return _Fitted(unit_j * bias, unit_j * error, unit_j * levels)
