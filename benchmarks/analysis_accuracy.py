@@ -17,6 +17,7 @@ from hard_cases import CASES  # noqa: E402
 from outside import SHARED  # noqa: E402
 from random_batches import random_batches  # noqa: E402
 from random_benches import RESPONSES, judged, outcomes, scores, without_marks  # noqa: E402
+from random_odd_rigs import random_odd_rig  # noqa: E402
 from random_programs import (  # noqa: E402
     random_errands,
     random_filtered,
@@ -157,6 +158,7 @@ if __name__ == "__main__":
         ),
         "meters": lambda: drawn("Few or many windows behind a meter's filter", random_filtered),
         "lone": lone,
+        "odd": lambda: drawn("Odd meters, supplies and markers", random_odd_rig, 700),
         "programs": programs,
         "batches": lambda: drawn("Several calls in each wake-up", random_batches),
         "timers": timers,

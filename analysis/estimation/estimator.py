@@ -101,7 +101,7 @@ def _estimate(
     if not (net and is_dense and settle_s is None):
         return net
     hidden = find_hidden_tail(train, net)
-    if wake_ups := find_wake_ups(train, net, hidden):
+    if not train.has_few_updates and (wake_ups := find_wake_ups(train, net, hidden)):
         whole = _from_spans(replace(wake_ups.train, holds_all_work=True), None, idle_w, exact_at)
         return whole and wake_ups.split(whole)
     return with_hidden_tail(net, hidden, train) if hidden else net
@@ -174,8 +174,10 @@ def _from_pauses(
         times_s = np.append(fit.bounds_s, other.margins.of_spans(fit)) if other else fit.bounds_s
         fit = IdleFit(refined(np.sort(times_s, kind="stable")), fit.lead_s, fit.tail_s)
     energy_j, idle_w = fit.measured
-    if other and len(train) == 1 and np.sqrt(np.mean(noise_j**2)) > NOISY * abs(energy_j[0]):
-        other = replace(other, may_be_none=True)  # only repeats tell it from such a background
+    # One window's noisy background can pass for other work, and so can a slow meter's stairs.
+    is_hidden = len(train) == 1 and np.sqrt(np.mean(noise_j**2)) > NOISY * abs(energy_j[0])
+    if other and (is_hidden or train.has_few_updates):
+        other = replace(other, may_be_none=True)
     if other:
         own_j, more_j = other.energies(fit)
         errors_j |= more_j

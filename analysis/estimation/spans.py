@@ -20,7 +20,8 @@ _NEGLIGIBLE = 1e-4  # of a window's energy; a smaller difference is agreement
 _IN_STEP = 0.7  # of the placebos' spread, below which the noise is never taken to be
 _SHORT_ZONES = 1.25  # by which white noise exceeds its estimate where little of a pause is left
 _MARGIN_STEPS = 2  # beyond the span that agrees, for the end of a tail that the noise hides
-_RINGS_AHEAD = 0.7  # of a window
+_NEAR = 0.7  # of a window: how far a centred filter rings ahead, and a marker jitters
+_EVENED, _LEAST_DOF = 0.5, 6  # of the variance between windows
 _LATE = 0.55  # from where a pause is taken to be quiet, until the tail is known
 _LONG_TAILS = (0.6, 0.72, 0.85)  # the last only tests the others
 
@@ -113,7 +114,14 @@ def _first_to_agree(fits: list[IdleFit], residual: Residual | None, is_lead: boo
     least_j = _NEGLIGIBLE * abs(energies[-1, counted].mean())
     sign = np.sign(np.median(train.cumulative.power(train.starts_s, train.ends_s)))
 
+    scatters, scatter_dof = train.scatter(energies, counted)
+
     def agree(short: int, long: int) -> bool:
+        is_near = (fits[long].lead_s if is_lead else fits[long].tail_s) < _NEAR * train.length_s
+        # A marker that jitters leaves work outside some windows, and a longer span evens them out.
+        is_evened = _EVENED * scatters[short] > max(scatters[long], least_j**2)
+        if is_near and is_evened and scatter_dof >= _LEAST_DOF:
+            return False
         gains = energies[long] - energies[short]
         added_s = fits[long].lead_s + fits[long].tail_s - fits[short].lead_s - fits[short].tail_s
         scatter, dof = train.scatter(gains, counted)
@@ -131,8 +139,8 @@ def _first_to_agree(fits: list[IdleFit], residual: Residual | None, is_lead: boo
         limit_j = _SIGMAS * (1 + 1 / max(freedom or np.inf, 2)) * size  # a little of Student's t
         limit_j *= _SHORT_ZONES if fits[long].tail_s > train.pause_s / 2 else 1
         gain_j = gains[counted].mean()
-        may_ring = not is_lead or fits[long].lead_s < _RINGS_AHEAD * train.length_s
-        return bool((abs(gain_j) if may_ring else sign * gain_j) <= max(limit_j, least_j))
+        gain_j = sign * gain_j if is_lead and not is_near else abs(gain_j)
+        return bool(gain_j <= max(limit_j, least_j))
 
     steps = range(len(fits))
     return next(short for short in steps if all(agree(short, long) for long in steps[short + 1 :]))

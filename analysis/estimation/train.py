@@ -11,6 +11,7 @@ from joulebyte.core.columns import Floats, Indices, Mask
 UNCOUNTED = -1
 LEAST_PAUSE = 3  # tuned: the readings that a pause needs to show a level
 _LONE_PAUSE = 20  # tuned: the most lengths of a lone window that count as its pause
+_FEW_UPDATES = 6  # tuned
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,6 +93,11 @@ class Train:
     def less(self, totals_j: Floats) -> "Train":
         """Return the train without a modelled energy, given as running totals at the knots."""
         return self.on(self.cumulative.less(totals_j))
+
+    @property
+    def has_few_updates(self) -> bool:
+        """Whether a meter that holds its readings renews them only a few times in a window."""
+        return self.length_s < _FEW_UPDATES * self.cumulative.held_s
 
     def bounds(self, lead_s: float, tail_s: float) -> Floats:
         """Return the 2n + 2 times that cut the trace into quiet zones and spans, a zone first.

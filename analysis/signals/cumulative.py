@@ -23,6 +23,7 @@ class CumulativeEnergy:
     missing_s: Floats | None  # None where the trace has no gap
     period_s: float  # of the meter's readings
     resolution_w: float = 0.0
+    held_s: float = 0.0  # for which the log repeats each reading, if it is faster than the meter
 
     @property
     def start_s(self) -> float:

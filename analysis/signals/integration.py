@@ -16,6 +16,7 @@ from joulebyte.analysis.signals.quantisation import (
     RailWatch,
     dead_band,
     floor_error,
+    held_for,
     resolution,
     rounding_error,
 )
@@ -167,7 +168,7 @@ def _integrate(load: Load, edges_s: Floats, chunk_size: int, grid_knots: int) ->
         return Integration(cumulative, peaks, np.inf, True, counter.warnings)
     step, watts = resolution(signal), _watts_per_raw(load, cumulative)
     return Integration(
-        replace(cumulative, resolution_w=step * watts),
+        replace(cumulative, resolution_w=step * watts, held_s=held_for(times, peaks)),
         peaks,
         clipped_peak=0.99 * np.nanmax(peaks) if rails.clips(signal) else np.inf,
         is_counter=False,

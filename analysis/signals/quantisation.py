@@ -15,6 +15,7 @@ _MOSTLY = 0.9  # tuned: noise of half a step or more moves a larger share of rea
 _LAST_CODES = [2**bits - 1 for bits in range(7, 17)]
 _SURE_LEVELS = 5  # tuned: more than these do not lie on a converter's codes by chance
 _MOSTLY_ZERO = 0.3  # tuned: of the readings
+_FEWEST_UPDATES = 30  # tuned
 _FEW_LEVELS = 16  # tuned
 _SLOW_PERIOD_S = 0.1  # tuned: a meter this slow may be a display with few digits
 
@@ -85,6 +86,17 @@ def dead_band(signal: Signal, step: float) -> float:
     is_noisy = np.mean(np.diff(shown) != 0) > 0.5
     is_gradual = len(np.unique(shown[shown < np.quantile(shown, 0.9) / 2])) > _SURE_LEVELS
     return max(float(shown.min()) - step, 0) if is_noisy and is_gradual else 0.0
+
+
+def held_for(times_s: Floats, values: Floats) -> float:
+    """Return how long a meter holds each reading, if the log repeats it meanwhile; else zero."""
+    is_new = values[1:] != values[:-1]
+    if not _FEWEST_UPDATES < np.count_nonzero(is_new) < len(values) / 2:
+        return 0.0
+    changes = np.flatnonzero(is_new)
+    short_s, usual_s = np.quantile(np.diff(times_s[changes]), [0.1, 0.5])
+    is_steady = usual_s < 1.5 * short_s and np.ptp(times_s) < 2 * usual_s * len(changes)
+    return float(usual_s) * bool(is_steady and len(np.unique(values[changes])) > _FEW_LEVELS)
 
 
 def floor_error(signal: Signal) -> float:

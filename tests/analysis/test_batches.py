@@ -116,3 +116,15 @@ def test_intervals_hold_on_random_batches():
     found = [judged(random_batches(seed)) for seed in range(5000, 5036)]
     _, coverage, _, half_width = scores(found)
     assert coverage >= 0.85 and half_width < 0.02
+
+
+def test_a_recording_that_sleeps_only_once_spans_both_idles():
+    starts, ends = spaced(20, LENGTH_S, 2e-3)
+    starts[10:], ends[10:] = starts[10:] + 0.1, ends[10:] + 0.1
+    made = rig_of(starts, ends, ends[-1] + 3e-3, 1e5, 3e-5)
+    is_awake = (made.times < ends[9] + 3e-3) | (made.times > starts[10] - 3e-3)
+    (row,) = made.but(current=made.current + 0.2 * LOAD_A * is_awake).analyze().rows
+    assert row.net_energy_j.low < made.net_j < 1.2 * made.net_j < row.net_energy_j.high
+    gross_j = 1.2 * made.net_j + VOLTS * IDLE_A * LENGTH_S
+    assert_right(row.energy_j, gross_j)
+    assert row.energy_j.high < 1.05 * gross_j

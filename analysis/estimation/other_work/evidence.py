@@ -12,6 +12,7 @@ _TEMPER = 4  # in χ²; plain likelihood has 2
 _SURE_STEPS = 6
 _LEAST_WEIGHT = 0.05  # of all fits: the interval reaches one that has so much
 _FEWEST_STAIRS, _FIRST_STAIR, _NEXT_STAIR = 2, 5, 4  # steps; in rise times; and of the lag before
+_CLOSE = 1.3  # rise times
 _DOUBT = 30  # in χ²: what noise that the windows share can give to other work
 
 
@@ -40,9 +41,11 @@ def faded(best: StepFit) -> float:
 
     Work on a rail of its own is smeared otherwise than the call, so they may be either one's.
     """
-    order, energies = np.argsort(best.others), [0.0]
+    order, energies = np.argsort(best.others), []
     for edge in best.times[:2]:
         lags, sizes = best.others[order] - edge, best.heights[2:-1][order]
+        is_close = abs(lags) < _CLOSE * (best.seen.rise + 1)  # it only sharpens or blunts the edge
+        energies.append(abs(lags @ (sizes * is_close)))
         lags, sizes = lags[lags > 0], sizes[lags > 0]
         reach = np.append(_FIRST_STAIR * best.seen.rise, _NEXT_STAIR * (lags + 1))[: len(lags)]
         goes_on = (lags < reach) & (abs(sizes) < 1.3 * abs(np.append(np.inf, sizes[:-1])))

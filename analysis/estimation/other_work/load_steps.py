@@ -179,7 +179,9 @@ class StepFit:
         totals = self._shaped(response, lags)
         if not len(self.shares):
             return totals
-        return np.asarray((1 - self.shares.sum()) * totals + self._averages(response, lags) @ self.shares)
+        return np.asarray(
+            (1 - self.shares.sum()) * totals + self._averages(response, lags) @ self.shares
+        )
 
     def _in_cells(self, totals: Floats) -> Floats:
         return self.seen.whitened((totals[1:] - totals[:-1]) / self.seen.widths[:, None])

@@ -16,7 +16,6 @@ from joulebyte.analysis.estimation.other_work.step_search import fit_steps
 from joulebyte.analysis.estimation.spans import ladder
 from joulebyte.analysis.estimation.train import Train
 from joulebyte.core.columns import Floats
-from joulebyte.core.estimate import NORMAL_95
 
 # All tuned.
 _MOST_GROUPS = 4  # that are fitted
@@ -198,7 +197,7 @@ def place_margins(fit: IdleFit, signs: Signs) -> OtherWork | None:
             may_be_none = True
         elif group in cases and is_open:
             late_j = best.seen.unit_w * train.period_s * max(best.parts[2], _unexplained(best))
-            error_j = np.hypot(fitted[group].error_j, late_j / NORMAL_95)
+            error_j = np.hypot(fitted[group].error_j, late_j / np.sqrt(3))
             fitted[group] = fitted[group]._replace(error_j=error_j)
     return OtherWork(margins, fitted, shorter, signs.is_sure, may_be_none)
 
@@ -223,14 +222,16 @@ def _may_be_late(best: StepFit) -> bool:
 
     That is so if its load is unphysical, if nothing shows where it starts, or if its steps could
     stand in for any response. A rise that lasts the whole window, and a load that goes on
-    unchanged, may also swap places.
+    unchanged, may also swap places. And a supply at its limit stretches a load that starts with
+    the window.
     """
     seen = best.seen
     if best.faults:
         return True
     if len(best.others) > _MANY_STEPS and seen.rise > _SLOW * seen.length:
         return True
-    if seen.rise > _WHOLE * seen.length and best.goes_on:
+    is_first = best.parts[0] < _LEAST_AFTER * best.parts[1]
+    if best.goes_on and (is_first or seen.rise > _WHOLE * seen.length):
         return True
     start = best.parameters[0]
     is_early = (seen.bounds[1:] > start) & (seen.bounds[:-1] < start + seen.length / 2)
