@@ -20,7 +20,8 @@ _NEGLIGIBLE = 1e-4  # of a window's energy; a smaller difference is agreement
 _IN_STEP = 0.7  # of the placebos' spread, below which the noise is never taken to be
 _SHORT_ZONES = 1.25  # by which white noise exceeds its estimate where little of a pause is left
 _MARGIN_STEPS = 2  # beyond the span that agrees, for the end of a tail that the noise hides
-_NEAR = 0.7  # of a window: how far a centred filter rings ahead, and a marker jitters
+# How far a centred filter rings ahead, and a marker jitters: of a window, and at most.
+_NEAR, _NEAR_SHARE = 0.7, 0.17
 _EVENED, _LEAST_DOF = 0.5, 6  # of the variance between windows
 _LATE = 0.55  # from where a pause is taken to be quiet, until the tail is known
 _LONG_TAILS = (0.6, 0.72, 0.85)  # the last only tests the others
@@ -113,11 +114,11 @@ def _first_to_agree(fits: list[IdleFit], residual: Residual | None, is_lead: boo
     placebos = [fit.apply(residual.at(fit.bounds_s))[0] for fit in fits if residual]
     least_j = _NEGLIGIBLE * abs(energies[-1, counted].mean())
     sign = np.sign(np.median(train.cumulative.power(train.starts_s, train.ends_s)))
-
     scatters, scatter_dof = train.scatter(energies, counted)
+    near_s = min(_NEAR * train.length_s, _NEAR_SHARE * train.pause_s)
 
     def agree(short: int, long: int) -> bool:
-        is_near = (fits[long].lead_s if is_lead else fits[long].tail_s) < _NEAR * train.length_s
+        is_near = (fits[long].lead_s if is_lead else fits[long].tail_s) < near_s
         # A marker that jitters leaves work outside some windows, and a longer span evens them out.
         is_evened = _EVENED * scatters[short] > max(scatters[long], least_j**2)
         if is_near and is_evened and scatter_dof >= _LEAST_DOF:

@@ -27,12 +27,8 @@ class StepChange(NamedTuple):
 
     low: float
     high: float
+    is_lost: bool  # one stretch shows next to none of the others' load
     warning: ResultWarning
-
-    @property
-    def is_lost(self) -> bool:
-        """Whether one part shows next to none of the other's load."""
-        return self.low < _LOST * self.high
 
 
 def step_change(
@@ -43,8 +39,9 @@ def step_change(
     `noise_j` is what the background leaves in one window's energy.
     """
     powers_w = net_j / lengths_s.clip(1e-300)
-    drift = _drift(powers_w, noise_j / max(lengths_s.mean(), 1e-300))
-    if not (found := list(filter(None, (_step(powers_w), drift)))):
+    noise_w = noise_j / max(lengths_s.mean(), 1e-300)
+    step, drift = _step(powers_w), _drift(powers_w, noise_w)
+    if not (found := list(filter(None, (step, drift)))):
         return None
     low_w, high_w = np.min(found), np.max(found)
     is_low = powers_w < (low_w + high_w) / 2
@@ -54,10 +51,11 @@ def step_change(
         return None
     warning = WarningCode.STEP_CHANGE.warn(
         f"The windows' power changes for a long stretch: near {np.median(starts_s[is_low]):.3g} s "
-        f"they draw {low_w / high_w:.0%} of the others' above idle."
+        f"they draw {max(low_w / high_w, 0):.0%} of the others' above idle."
     )
     mean_w = abs(net_j.sum() / lengths_s.sum()) or high_w
-    return StepChange(low_w / mean_w, high_w / mean_w, warning)
+    is_lost = bool(step and step[0] < min(_LOST * step[1], step[1] - _SIGMAS * noise_w))
+    return StepChange(low_w / mean_w, high_w / mean_w, is_lost, warning)
 
 
 def _step(powers_w: Floats) -> tuple[float, float] | None:

@@ -36,7 +36,8 @@ def fit_steps(seen: MeanWindow) -> list[StepFit]:
     if has_shape and not _is_plain(_best(found)) and len(_best(found).others) > 1:
         found += _in_free_form(_best(found))
     if has_shape and not _is_plain(_best(found)):
-        found += _centred(_best(found))
+        centred = _centred(best := _best(found))
+        found += [centred] if centred.verdict < best.verdict + PLAUSIBLE else []
     if not (best := _best(found)).is_confined and not _has_work_ahead(best):
         found += _without_other_work(best)
     found.append(_best(found).with_another_step().refined())
@@ -127,12 +128,12 @@ def _cascades(best: StepFit) -> list[StepFit]:
     return [replace(late, is_on_time=False), replace(averaged, is_on_time=not delay)]
 
 
-def _centred(best: StepFit) -> list[StepFit]:
+def _centred(best: StepFit) -> StepFit:
     """Try a filter of zero phase, which smears each step both ways."""
     parameters = np.log([1, 1.8 * best.seen.rise, max(best.seen.rise / 4, 0.3)])
     start = StepFit(best.seen, Cascade.CENTRED, parameters)
     found = [_searched(start), _searched(start.in_free_form().refined(), is_guess=False)]
-    return [*found, _searched(found[0].in_free_form().refined(), is_guess=False)]
+    return _best([*found, _searched(found[0].in_free_form().refined(), is_guess=False)])
 
 
 def _in_free_form(best: StepFit) -> list[StepFit]:
