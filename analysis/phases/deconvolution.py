@@ -98,7 +98,7 @@ def deconvolve(segments: Segments, observed: Observed) -> Split | None:
     chosen_j = by_kind(best.load, best.shape, best.parameters)
     others_j = [
         (by_kind(fit.load, fit.shape, fit.parameters) - chosen_j)[:, 0]
-        for fit in _plausible(fits, best)
+        for fit in _plausible(fits, best, observed.has_other_work)
     ]
     influences_j, noise_j2, misfit_j2 = _errors(best, search.finest, by_kind)
     if replace(best, levels=search.plain).shared_squares:
@@ -136,16 +136,18 @@ def _unresolved(best: Fit, lengths: Floats) -> Floats:
     return np.asarray(_TRADED * np.max([levels_w, top_w], axis=0).clip(usual_w) * blurred)
 
 
-def _plausible(fits: Sequence[Fit], best: Fit) -> list[Fit]:
+def _plausible(fits: Sequence[Fit], best: Fit, has_other_work: bool) -> list[Fit]:
     """Return the fits that may be true.
 
     The best of each sort need only fit as closely, whatever its unknowns. So the distance to a
     response of any shape counts, and that to flat phases where many levels may be mimicking one.
+    Beside other work, a search for such a response ends where its start leads it, so all count.
     """
     limit = _PLAUSIBLE * best.chance + _LACKING * best.shared_squares
     share = _FLAT_ENOUGH_IF_LACKING if best.shared_squares else _FLAT_ENOUGH
     slack = share**2 * best.cells.squares * (not best.levels.layout.is_flat)
-    return [fit for fit in fits if fit.score <= best.score + limit] + [
+    is_open = has_other_work and best.is_free
+    return [fit for fit in fits if fit.score <= best.score + limit or (is_open and fit.is_free)] + [
         fit
         for fit in best_of_each_sort(fits)
         if fit.cost <= best.cost + limit + slack * fit.levels.layout.is_flat
