@@ -153,7 +153,7 @@ class WarningCode(Enum):
     SPOT_READING = "For a more exact figure, record a trace with `joulebyte capture`."
     # Equal readings amid noise became gaps.
     STALE_READINGS = "Check the link between the meter and its logger."
-    # A stretch of like windows draws clearly more or less than the others.
+    # The power of like windows steps or drifts, for a long stretch.
     STEP_CHANGE = "Check the leads and the meter's range. If the work changes there, label it."
     # The power shows that some of the marker's pulses are glitches or boot.
     STRAY_EDGES = "Pull the marker down and shorten its wire. --windows can list any window."

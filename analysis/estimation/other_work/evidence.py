@@ -11,8 +11,8 @@ _LEAST_OTHER = 0.04  # of a window's energy
 _TEMPER = 4  # in χ²; plain likelihood has 2
 _SURE_STEPS = 6
 _LEAST_WEIGHT = 0.05  # of all fits: the interval reaches one that has so much
-_FEWEST_STAIRS, _FIRST_STAIR, _NEXT_STAIR = 2, 5, 4  # steps; in rise times; and of the lag before
-_CLOSE = 1.3  # rise times
+_CLOSE, _FIRST_STAIR = 1.3, 5  # rise times from an edge
+_FEWEST_STAIRS, _NEXT_STAIR, _HIGHER = 2, 4, 1.3  # the last two: of the lag and the size before
 _DOUBT = 30  # in χ²: what noise that the windows share can give to other work
 
 
@@ -48,7 +48,7 @@ def faded(best: StepFit) -> float:
         energies.append(abs(lags @ (sizes * is_close)))
         lags, sizes = lags[lags > 0], sizes[lags > 0]
         reach = np.append(_FIRST_STAIR * best.seen.rise, _NEXT_STAIR * (lags + 1))[: len(lags)]
-        goes_on = (lags < reach) & (abs(sizes) < 1.3 * abs(np.append(np.inf, sizes[:-1])))
+        goes_on = (lags < reach) & (abs(sizes) < _HIGHER * abs(np.append(np.inf, sizes[:-1])))
         is_stair = np.logical_and.accumulate(goes_on & (sizes * sizes[:1] > 0))
         energies.append(abs(lags @ (sizes * is_stair)) * (is_stair.sum() >= _FEWEST_STAIRS))
     return float(max(energies))
