@@ -31,7 +31,7 @@ _LONG_TAILS = (0.6, 0.72, 0.85)  # the last only tests the others
 class Reach:
     """The lead and tail that the windows show, and the fit of idle for the spans that are summed.
 
-    If even the longest spans disagree, `unsettled` is by what share of the energy.
+    If the tail reaches the longest spans, `unsettled` is the share of the energy between those.
     """
 
     lead_s: float
@@ -75,10 +75,13 @@ def choose_reach(
     tail_s = tails[max(min(wanted, len(tails) - 2), 0)]
     lead_s = find_lead(tail_s, noise(lead_s, tail_s)) if lead_s > period_s else lead_s
     fit = IdleFit(train, 1.25 * lead_s if lead_s > period_s else lead_s, tail_s)
-    if fit.has_idle and ((rings := share_a_pattern(fit)) or 0 < step == len(tails) - 1):
+    is_late = 0 < step >= len(tails) - 1 - _MARGIN_STEPS  # the margin has no room
+    if fit.has_idle and ((rings := share_a_pattern(fit)) or is_late):
         longest = fits[-5:] if rings else fits[-3:]
         last_j = [one.measured[0][train.is_work].mean() for one in longest if one.has_idle]
-        return Reach(lead_s, tails[step], fit, float(np.ptp(last_j) / (abs(last_j[-1]) or 1)))
+        share = float(np.ptp(last_j) / (abs(last_j[-1]) or 1))
+        do_agree = not rings and step < len(tails) - 1
+        return Reach(lead_s, tails[step], fit, min(share, NEARLY_SETTLED) if do_agree else share)
     if lead_s == tails[step] == period_s and fit.has_idle:
         # Readings beside the edges that lie on the other side of idle hold only noise.
         lows_s = np.array([train.starts_s - period_s, train.ends_s])
