@@ -140,7 +140,7 @@ class WarningCode(Enum):
     # The rows were not one recording in order of time, and were arranged.
     ROW_ORDER = "If that is wrong, split the file there."
     # Current seems to bypass the meter.
-    SECOND_SUPPLY = "Check the leads, and unplug USB and the debugger, which bypass the meter."
+    SECOND_SUPPLY = "Unplug USB and the debugger, which bypass the meter, and check the leads."
     # A scenario's session is a sum of parts that were measured apart.
     SESSION_PARTS = "`joulebyte battery` adds a radio."
     # The scope's memory forces a low sample rate.

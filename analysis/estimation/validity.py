@@ -26,6 +26,7 @@ from joulebyte.core.warnings import ResultWarning, WarningCode
 _NO_LOAD_W = 50e-6  # tuned: less than any chip draws while it runs a cipher at a megahertz
 _NOISY_NO_LOAD_W = 1e-3  # tuned: likewise, where the reading cannot be told from zero
 _UNPOWERED = 0.02  # tuned: of the other windows' power, idle included
+_FEWEST_POWERED = 5  # tuned: fewer windows may differ so by their background
 _BURDEN_SHARE = 0.01  # of the voltage
 _AT_THE_PEAK = 0.98  # tuned: of the highest reading, where a driver has reported clipping
 _CANCELLED = 0.2  # tuned: of the windows' energy, the most that AC coupling leaves in a trace
@@ -181,8 +182,9 @@ def _as_lower_bound(row: Row, warning: ResultWarning) -> Row:
 
 
 def _unpowered_windows(windows: Indices, measurements: WindowMeasurements) -> int:
-    """Return how many windows of the usual length draw next to none of the others' power."""
-    if not (net := measurements.net):
+    """Return how many windows of the usual length draw next to none of the others' load."""
+    net = measurements.net
+    if not net or len(windows) < _FEWEST_POWERED or np.median(net.energy_j[windows]) <= 0:
         return 0
     lengths_s = measurements.durations_s[windows].clip(1e-300)
     seen_w = np.maximum(
