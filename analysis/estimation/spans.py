@@ -23,6 +23,7 @@ _MARGIN_STEPS = 2  # beyond the span that agrees, for the end of a tail that the
 # How far a centred filter rings ahead, and a marker jitters: of a window, and at most.
 _NEAR, _NEAR_SHARE = 0.7, 0.17
 _EVENED, _LEAST_DOF = 0.5, 6  # of the variance between windows
+_LOSS = 0.15  # of the largest gain
 _LATE = 0.55  # from where a pause is taken to be quiet, until the tail is known
 _LONG_TAILS = (0.6, 0.72, 0.85)  # the last only tests the others
 
@@ -122,11 +123,13 @@ def _first_to_agree(fits: list[IdleFit], residual: Residual | None, is_lead: boo
 
     def agree(short: int, long: int) -> bool:
         is_near = (fits[long].lead_s if is_lead else fits[long].tail_s) < near_s
-        # A marker that jitters leaves work outside some windows, and a longer span evens them out.
-        is_evened = _EVENED * scatters[short] > max(scatters[long], least_j**2)
-        if is_near and is_evened and scatter_dof >= _LEAST_DOF:
-            return False
         gains = energies[long] - energies[short]
+        # A marker that jitters leaves work outside some windows, and a longer span evens them out.
+        # It does that to a pulsed idle too, but then takes from as many windows as it adds to.
+        if is_near and _EVENED * scatters[short] > max(scatters[long], least_j**2):
+            low_j, high_j = np.quantile(sign * gains[counted], [0, 1])
+            if scatter_dof >= _LEAST_DOF and -low_j < _LOSS * high_j:
+                return False
         added_s = fits[long].lead_s + fits[long].tail_s - fits[short].lead_s - fits[short].tail_s
         scatter, dof = train.scatter(gains, counted)
         # What moves from idle to the span counts twice: as energy, and as less idle.

@@ -54,6 +54,11 @@ def test_a_rig_passes_as_often_as_a_95_percent_interval_must(analyzed, name):
     assert sum(passes(name, *analyzed(name, seed)) for seed in range(200, 205)) >= 4
 
 
+@pytest.mark.parametrize("seed", [8800, 8807, 8837])
+def test_a_pulsed_idle_is_no_marker_that_jitters(analyzed, seed):
+    assert passes("pfm_converter", *analyzed("pfm_converter", seed))
+
+
 @pytest.mark.parametrize("seed", [7700, 7702])
 def test_a_load_of_seven_steps_is_not_at_a_last_code(analyzed, seed):
     assert passes("half_dithered_8bit", *analyzed("half_dithered_8bit", seed))
