@@ -19,6 +19,7 @@ _SIGMAS, _CHANCE = 4, 0.05
 _ALIKE = 1.5  # the largest ratio of lengths
 _FEWEST_BLOCKS, _MOST_BLOCKS = 6, 20  # of windows, whose means show a drift
 _SMOOTH_SIGMAS = 2.4  # by which neighbours are more alike than chance makes them
+_BEYOND = 2  # blocks
 _CLEAR = 2  # times the background's noise, by which the blocks differ
 
 
@@ -44,7 +45,7 @@ def step_change(
     if not (found := list(filter(None, (step, drift)))):
         return None
     low_w, high_w = np.min(found), np.max(found)
-    is_low = powers_w < (low_w + high_w) / 2
+    is_low = powers_w < np.clip([low_w, high_w], powers_w.min(), powers_w.max()).mean()
     if high_w - low_w < _LEAST * high_w or high_w <= 0:
         return None
     if not 1 / _ALIKE < np.median(lengths_s[is_low]) / np.median(lengths_s[~is_low]) < _ALIKE:
@@ -82,7 +83,12 @@ def _drift(powers_w: Floats, noise_w: float) -> tuple[float, float] | None:
     limit = 1 - _SMOOTH_SIGMAS * math.sqrt((count - 2) / (count**2 - 1))
     is_smooth = np.mean(np.diff(levels_w) ** 2) < 2 * limit * levels_w.var(ddof=1)
     is_clear = levels_w.std() > _CLEAR * noise_w / math.sqrt(len(powers_w) // count)
-    return (levels_w.min(), levels_w.max()) if is_smooth and is_clear else None
+    if not (is_smooth and is_clear):
+        return None
+    # The drift began before the first block, and goes on after the last.
+    outer_w, inner_w = levels_w[[0, -1]], levels_w[[1, -2]]
+    levels_w = np.append(levels_w, outer_w + _BEYOND * (outer_w - inner_w))
+    return levels_w.min(), levels_w.max()
 
 
 def _is_one_stretch(is_low: Mask) -> bool:

@@ -315,7 +315,8 @@ def a_limit_or_a_gain_that_sinks_by_degrees(random):
     if random.random() < 0.5:
         read = np.minimum(clean, made.idle + 1.4 - random.uniform(0.6, 0.9) * share)
     else:
-        read = clean * (1 - random.uniform(0.1, 0.4) * share ** random.uniform(1, 3))
+        shape = random.choice([share ** random.uniform(1, 3), 1 - np.exp(-3 * share)])
+        read = clean * (1 - random.uniform(0.1, 0.4) * shape)
     return made.analyze(read + made.noise), made.truths("net_energy_j")
 
 
