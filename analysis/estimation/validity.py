@@ -11,6 +11,7 @@ import numpy as np
 from joulebyte.analysis.estimation.energies import NetEnergies
 from joulebyte.analysis.estimation.per_call import NOISY
 from joulebyte.analysis.estimation.uncertainty import WindowMeasurements
+from joulebyte.analysis.robust import deviation
 from joulebyte.analysis.signals.compression import is_compressed
 from joulebyte.analysis.signals.integration import DENSE_WINDOWS
 from joulebyte.analysis.windows.intervals import gap_bounds
@@ -26,6 +27,7 @@ from joulebyte.core.warnings import ResultWarning, WarningCode
 _NO_LOAD_W = 50e-6  # tuned: less than any chip draws while it runs a cipher at a megahertz
 _NOISY_NO_LOAD_W = 1e-3  # tuned: likewise, where the reading cannot be told from zero
 _UNPOWERED = 0.02  # tuned: of the other windows' power, idle included
+_CLEAR = 4  # tuned: times their scatter, by which that power must lie above zero
 _FEWEST_POWERED = 5  # tuned: fewer windows may differ so by their background
 _BURDEN_SHARE = 0.01  # of the voltage
 _AT_THE_PEAK = 0.98  # tuned: of the highest reading, where a driver has reported clipping
@@ -95,7 +97,7 @@ def with_known_faults(
     if count := _unpowered_windows(windows, measurements):
         cause = f"The meter sees next to nothing in {format_count(count, 'window')}"
         warning = WarningCode.SECOND_SUPPLY.warn(f"{cause}, so the mean is a lower bound.")
-        row = _as_lower_bound(row, warning)
+        row = _changed(_as_lower_bound(row, warning), ("idle_power_w",), Estimate.as_lower_bound)
     if _may_hold_glitches(windows, measurements):
         cause = "Its shortest windows may be glitches too, so the mean is a lower bound."
         row = _as_lower_bound(row, WarningCode.STRAY_EDGES.warn(cause))
@@ -182,17 +184,26 @@ def _as_lower_bound(row: Row, warning: ResultWarning) -> Row:
 
 
 def _unpowered_windows(windows: Indices, measurements: WindowMeasurements) -> int:
-    """Return how many windows of the usual length draw next to none of the others' load."""
-    net = measurements.net
-    if not net or len(windows) < _FEWEST_POWERED or np.median(net.energy_j[windows]) <= 0:
+    """Count windows of the usual length that read next to no power, or have the other sign.
+
+    Such windows lead the fit of idle and the span astray, so the raw readings are judged.
+    """
+    if not measurements.net or len(windows) < _FEWEST_POWERED:
         return 0
-    lengths_s = measurements.durations_s[windows].clip(1e-300)
-    seen_w = np.maximum(
-        abs(measurements.integrals_j[windows]) / lengths_s,
-        net.energy_j[windows] / lengths_s + net.idle_w[windows],
-    )
-    is_long = lengths_s > np.median(lengths_s) / 2
-    return int(np.sum(is_long & (seen_w < _UNPOWERED * np.quantile(seen_w, 0.75))))
+    found, cumulative = measurements.marking.stretches, measurements.marking.integration.cumulative
+    starts_s, ends_s = found.starts_s[windows], found.ends_s[windows]
+    pauses_s = np.append(found.starts_s[1:], cumulative.end_s)[windows] - ends_s
+    # Behind a delay, the load shows only in the pause.
+    cycle_ends_s = ends_s + pauses_s.clip(0, np.median(pauses_s))
+    powers_w = cumulative.power(starts_s, np.array([ends_s, cycle_ends_s]))
+    levels_w = np.quantile(abs(powers_w), 0.75, axis=1)
+    seen_w, usual_w = powers_w[levels_w.argmax()], levels_w.max()
+    is_high = abs(seen_w) >= usual_w
+    if usual_w <= _CLEAR * deviation(abs(seen_w[is_high]) - usual_w):
+        return 0
+    seen_w *= np.copysign(1, seen_w[is_high].sum())
+    is_long = ends_s - starts_s > np.median(ends_s - starts_s) / 2
+    return int(np.sum(is_long & (seen_w < _UNPOWERED * usual_w)))
 
 
 def _may_hold_glitches(windows: Indices, measurements: WindowMeasurements) -> bool:
