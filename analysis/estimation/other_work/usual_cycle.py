@@ -22,6 +22,7 @@ _AHEAD, _BEHIND = 0.2, 0.75  # of the pause, before a window and after it
 _QUIET = 0.25  # the quantile of the usual pause that holds no work
 _SIGMAS, _APART = 3, 2.2  # of a cell's noise; and of the estimate's, by which two readings differ
 _BULK, _BIAS = (0.15, 0.85), 0.45  # quantiles of a cell; and of their distance, a median's bias
+_PULSE = 1.2  # times that distance, the most that one pulse adds to a cell
 _ONSET = 0.05  # of the cycle's highest power
 _LEAST = 0.01  # of a window's energy
 
@@ -102,12 +103,28 @@ class _Cycle:
         """Return the cells before the window, in it and after it."""
         return np.split(values, [self.ahead, self.ahead + _PARTS])
 
+    def in_pause(self, values: Floats) -> Floats:
+        return np.concatenate(self.split(values)[::2])
+
+    @cached_property
+    def bulk_w(self) -> Floats:
+        """How far each cell's usual values lie apart."""
+        return np.asarray(np.ptp(np.quantile(self.each_w, _BULK, axis=0), axis=0))
+
+    @cached_property
+    def background_w(self) -> float:
+        """That distance in the quiet part of the pause."""
+        return float(np.quantile(self.in_pause(self.bulk_w), _QUIET))
+
     @cached_property
     def idle_w(self) -> float:
         """The level of the quiet part of the usual pause."""
-        pause_w = np.concatenate(self.split(self.usual_w)[::2])
+        pause_w = self.in_pause(self.usual_w)
         quiet_w = np.quantile(pause_w, _QUIET, method="lower")
-        return float(pause_w[abs(pause_w - quiet_w) <= np.median(self.noise_w)].mean())
+        # Where each cell holds a pulse or none, chance decides which of these its median shows.
+        pulse_w = _PULSE * self.background_w - _SIGMAS * deviation(self.each_w - self.usual_w)
+        is_quiet = abs(pause_w - quiet_w) <= max(float(np.median(self.noise_w)), pulse_w)
+        return float(pause_w[is_quiet].mean())
 
     @cached_property
     def more_w(self) -> Floats:
@@ -142,8 +159,7 @@ class _Cycle:
         # Where the load shows, the calls themselves may vary.
         more_w = np.where(self.is_loaded, self.more_w.clip(*np.sort([0, idle_w])), self.more_w)
         surplus_j = (more_w - idle_w) @ summed_s
-        before_w, inside_w, after_w = self.split(np.ptp(np.quantile(self.each_w, _BULK, 0), axis=0))
-        spread_w = np.quantile(np.append(before_w, after_w), _QUIET)
+        spread_w, inside_w = self.background_w, self.split(self.bulk_w)[1]
         # Where pulses come about once a cell, a median is off by a part of one.
         bias_j = _BIAS * np.hypot(spread_w, np.median(inside_w)) * self.length_s
         noise_j = _BIAS * spread_w / np.sqrt(len(self.windows)) * summed_s.sum()
