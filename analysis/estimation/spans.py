@@ -76,22 +76,37 @@ def choose_reach(
     tail_s = tails[max(min(wanted, len(tails) - 2), 0)]
     lead_s = find_lead(tail_s, noise(lead_s, tail_s)) if lead_s > period_s else lead_s
     fit = IdleFit(train, 1.25 * lead_s if lead_s > period_s else lead_s, tail_s)
-    is_late = 0 < step >= len(tails) - 1 - _MARGIN_STEPS  # the margin has no room
-    if fit.has_idle and ((rings := share_a_pattern(fit)) or is_late):
-        longest = fits[-5:] if rings else fits[-3:]
-        last_j = [one.measured[0][train.is_work].mean() for one in longest if one.has_idle]
-        share = float(np.ptp(last_j) / (abs(last_j[-1]) or 1))
-        do_agree = not rings and step < len(tails) - 1
-        return Reach(lead_s, tails[step], fit, min(share, NEARLY_SETTLED) if do_agree else share)
-    if lead_s == tails[step] == period_s and fit.has_idle:
-        # Readings beside the edges that lie on the other side of idle hold only noise.
-        lows_s = np.array([train.starts_s - period_s, train.ends_s])
-        sign = np.sign(fit.measured[0][train.is_counted].mean())
-        beside_j = sign * fit.excess(lows_s, lows_s + period_s)
-        scatter, dof = train.scatter(beside_j, train.is_counted)
-        if dof and np.all(beside_j[:, train.is_counted].mean(axis=1) + np.sqrt(scatter) < 0):
-            fit = IdleFit(train, 0.0, 0.0)
-    return Reach(lead_s, tails[step], fit)
+    if not fit.has_idle:
+        return Reach(lead_s, tails[step], fit)
+    if unsettled := _unsettled(fits, step, share_a_pattern(fit)):
+        return Reach(lead_s, tails[step], fit, unsettled)
+    is_sharp = lead_s == tails[step] == period_s and _has_only_noise_beside(fit)
+    return Reach(lead_s, tails[step], IdleFit(train, 0.0, 0.0) if is_sharp else fit)
+
+
+def _unsettled(fits: list[IdleFit], step: int, rings: bool) -> float:
+    """Return the share of the energy that the longest tails leave in doubt, if `step` is late."""
+    if not (rings or 0 < step >= len(fits) - 1 - _MARGIN_STEPS):
+        return 0.0
+    means_j = [one.measured[0][one.train.is_work].mean() for one in fits if one.has_idle]
+    shares = np.divide(means_j, abs(means_j[-1]) or 1)
+    spread = float(np.ptp(shares[-5:] if rings else shares[-3:]))
+    if rings or step == len(fits) - 1:
+        return spread
+    # The tails agree, so what is left is no more than the next term of a geometric series.
+    gains = np.abs(np.diff(shares[: step + 1]))
+    next_gain = gains[-1] ** 2 / gains[-2] if len(gains) > 1 and gains[-2] else np.inf
+    return min(spread, float(next_gain), NEARLY_SETTLED)
+
+
+def _has_only_noise_beside(fit: IdleFit) -> bool:
+    """Return whether the readings beside both edges lie on the other side of idle."""
+    train = fit.train
+    lows_s = np.array([train.starts_s - train.period_s, train.ends_s])
+    sign = np.sign(fit.measured[0][train.is_counted].mean())
+    beside_j = sign * fit.excess(lows_s, lows_s + train.period_s)
+    scatter, dof = train.scatter(beside_j, train.is_counted)
+    return bool(dof and np.all(beside_j[:, train.is_counted].mean(axis=1) + np.sqrt(scatter) < 0))
 
 
 def ladder(period_s: float, longest_s: float, per_octave: float = 2) -> list[float]:
@@ -121,17 +136,20 @@ def _first_to_agree(fits: list[IdleFit], residual: Residual | None, is_lead: boo
     scatters, scatter_dof = train.scatter(energies, counted)
     near_s = min(_NEAR * train.length_s, _NEAR_SHARE * train.pause_s)
 
-    def agree(short: int, long: int) -> bool:
-        is_near = (fits[long].lead_s if is_lead else fits[long].tail_s) < near_s
-        gains = energies[long] - energies[short]
-        # A marker that jitters leaves work outside some windows, and a longer span evens them out.
-        # It does that to a pulsed idle too, but then takes from as many windows as it adds to.
-        if is_near and _EVENED * scatters[short] > max(scatters[long], least_j**2):
-            low_j, high_j = np.quantile(sign * gains[counted], [0, 1])
-            if scatter_dof >= _LEAST_DOF and -low_j < _LOSS * high_j:
-                return False
+    def evens_out(short: int, long: int) -> bool:
+        """Return whether the longer span takes in work that a jittering marker leaves outside.
+
+        It evens out a pulsed idle too, but then takes from as many windows as it adds to.
+        """
+        if scatter_dof < _LEAST_DOF or _EVENED * scatters[short] <= max(scatters[long], least_j**2):
+            return False
+        gains_j = sign * (energies[long] - energies[short])[counted]
+        return bool(-gains_j.min() < _LOSS * gains_j.max())
+
+    def chance_j(short: int, long: int) -> float:
+        """Return the most by which noise makes two mean energies differ."""
         added_s = fits[long].lead_s + fits[long].tail_s - fits[short].lead_s - fits[short].tail_s
-        scatter, dof = train.scatter(gains, counted)
+        scatter, dof = train.scatter(energies[long] - energies[short], counted)
         # What moves from idle to the span counts twice: as energy, and as less idle.
         gain = 1 + fits[short].spans_s.sum() / fits[short].zones_s.sum()
         unseen = fits[long].unseen(added_s, counted.sum(), gain)
@@ -144,10 +162,15 @@ def _first_to_agree(fits: list[IdleFit], residual: Residual | None, is_lead: boo
             size, freedom = combined(variance, count, seen, freedom, expected, unseen)
             size = max(size, _IN_STEP * np.sqrt(variance))
         limit_j = _SIGMAS * (1 + 1 / max(freedom or np.inf, 2)) * size  # a little of Student's t
-        limit_j *= _SHORT_ZONES if fits[long].tail_s > train.pause_s / 2 else 1
-        gain_j = gains[counted].mean()
+        return float(limit_j * (_SHORT_ZONES if fits[long].tail_s > train.pause_s / 2 else 1))
+
+    def agree(short: int, long: int) -> bool:
+        is_near = (fits[long].lead_s if is_lead else fits[long].tail_s) < near_s
+        if is_near and evens_out(short, long):
+            return False
+        gain_j = (energies[long] - energies[short])[counted].mean()
         gain_j = sign * gain_j if is_lead and not is_near else abs(gain_j)
-        return bool(gain_j <= max(limit_j, least_j))
+        return bool(gain_j <= max(chance_j(short, long), least_j))
 
     steps = range(len(fits))
     return next(short for short in steps if all(agree(short, long) for long in steps[short + 1 :]))

@@ -155,7 +155,7 @@ def test_hum_in_the_rest_is_no_tick():
 )
 def test_a_response_is_not_taken_for_other_work(draw, shared):
     _, _, error, half_width = judged(draw())
-    assert error < 0.005 and half_width < 0.015  # the last one's tail leaves its span no margin
+    assert error < 0.005 and half_width < 0.01
 
 
 @pytest.mark.full
