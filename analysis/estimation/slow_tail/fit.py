@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ POSSIBLE, CERTAIN, CLEAR = 2.4, 6, 15  # standard errors by which the tail stand
 _CARRIED = 3.3  # likewise, for a tail that only the bursts show to be possible
 _WORST_FIT = 4  # the usual pause's misfit, in variances of its noise, for a tail to be possible
 _PLAUSIBLE, _PENALTY = 7, 4  # in χ²: how much worse than the best a fit may be, and each unknown
+_LARGER = 1.5  # times the best fit's tail
 _OTHER_SHAPE = 2  # times the error, for a tail that is no exponential
 _STIFF_SIZES = (2, 3, 5, 8)
 _SMOOTHER = 0.6  # cells are trimmed if that lowers their noise so far
@@ -162,6 +164,33 @@ def _mean_and_contrasts(train: Train) -> Floats:
     return np.vstack([common_s, contrasts_s - shares[:, None] * common_s])
 
 
+class _Candidate(NamedTuple):
+    """One fit of the tail. Its score is χ², with a penalty for the unknowns."""
+
+    spline_size: int
+    score: float
+    time_constant_s: float
+    initial_j: float
+    power_w: Floats
+    variance: Floats
+
+    def distance_w(self, best: "_Candidate", pause_s: float) -> Floats:
+        """Return how far from the best fit's powers this one's may lie, if it is plausible."""
+        room = best.score + _PLAUSIBLE - self.score
+        ratio = abs(self.power_w).max() / (abs(best.power_w).max() or 1)
+        if self.spline_size > best.spline_size and ratio > _LARGER:
+            # Idle would have to sink just as that larger tail builds up, which is a coincidence.
+            room -= _PENALTY * np.log(ratio / _LARGER)
+        if room <= 0:
+            return np.zeros(len(self.power_w))
+        # The span sums what comes early, so only the rest depends on the fit.
+        slowest_s = max(self.time_constant_s, best.time_constant_s)
+        beyond = min(3.5 * np.exp(-pause_s / 2 / slowest_s), 1)
+        return np.asarray(
+            beyond * (abs(self.power_w - best.power_w) + np.sqrt(room * self.variance))
+        )
+
+
 def _fit(train: Train, regression: Regression, size: int, sigmas: float) -> SlowTail:
     """Fit an amplitude for each kind of window. Its error spans all fits that are plausible."""
     kinds, lengths_s = _kinds(train), np.maximum(train.lengths_s, train.period_s)
@@ -171,7 +200,7 @@ def _fit(train: Train, regression: Regression, size: int, sigmas: float) -> Slow
     kinds, count = np.minimum(np.searchsorted(present, kinds), len(present) - 1), len(present)
     drives = ((kinds == np.arange(count)[:, None]) * lengths_s)[:, :fitted]
     slowest_s = train.cycle_s * (fitted if sigmas > CERTAIN else min(fitted, _SLOWEST_FAINT))
-    rows: list[tuple[float, float, float, Floats, Floats]] = []
+    rows: list[_Candidate] = []
     # Drift and a tail can stand in for each other, so idle is tried as stiff and as supple curves.
     idles = [(size, False), *((one, False) for one in _STIFF_SIZES if one < size), (2, True)]
     for unknowns, has_initial in idles:
@@ -191,22 +220,16 @@ def _fit(train: Train, regression: Regression, size: int, sigmas: float) -> Slow
         scores += _PENALTY * (unknowns + 4 * has_initial)
         powers_w, variances = fits.amplitudes, fits.variances * excess
         columns = powers_w[:, -1] * has_initial, powers_w[:, :count], variances[:, :count]
-        rows += zip(scores, grid_s.tolist(), *columns, strict=True)
-    (least, best_s, initial_j, best_w, _), error_w = (
-        min(rows, key=lambda row: row[0]),
-        np.zeros(count),
-    )
-    for score, time_constant_s, _, power_w, variance in rows:
-        if (room := least + _PLAUSIBLE - score) > 0:
-            # The span sums what comes early, so only the rest depends on the fit.
-            beyond = min(3.5 * np.exp(-train.pause_s / 2 / max(time_constant_s, best_s)), 1)
-            off_w = beyond * (abs(power_w - best_w) + np.sqrt(room * variance))
-            error_w = np.maximum(error_w, off_w / NORMAL_95)
+        rows += map(partial(_Candidate, unknowns), scores, grid_s.tolist(), *columns)
+    best = min(rows, key=lambda row: row.score)
+    error_w = np.max([row.distance_w(best, train.pause_s) for row in rows], axis=0) / NORMAL_95
     error_w *= 1 if fits_well else _OTHER_SHAPE
     # A control's error is negative, so that it adds to that of the case which it is taken off.
     error_j = error_w[kinds] * np.where(train.is_control, -lengths_s, lengths_s)
-    energy_j = best_w[kinds] * lengths_s
-    return SlowTail(best_s, energy_j, error_j, initial_j, sigmas, fits_well, regression.first_s)
+    energy_j, first_s = best.power_w[kinds] * lengths_s, regression.first_s
+    return SlowTail(
+        best.time_constant_s, energy_j, error_j, best.initial_j, sigmas, fits_well, first_s
+    )
 
 
 def _kinds(train: Train) -> Indices:
