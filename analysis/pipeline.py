@@ -9,10 +9,10 @@ from joulebyte.analysis.estimation.accuracy import accuracy_of
 from joulebyte.analysis.estimation.diagnostics import check_row
 from joulebyte.analysis.estimation.energies import NetEnergies, NoFigureError
 from joulebyte.analysis.estimation.estimator import estimate
+from joulebyte.analysis.estimation.meter_errors import with_floor_undone, with_spike_in_doubt
 from joulebyte.analysis.estimation.other_work.batches import find_batches
 from joulebyte.analysis.estimation.pauses import are_missed_by_chance
 from joulebyte.analysis.estimation.per_call import PerCall, per_call
-from joulebyte.analysis.estimation.spikes import with_spike_in_doubt
 from joulebyte.analysis.estimation.train import UNCOUNTED, Train
 from joulebyte.analysis.estimation.uncertainty import WindowMeasurements, with_figures
 from joulebyte.analysis.estimation.validity import with_known_faults, without_miswired
@@ -214,9 +214,11 @@ def _net(
         from joulebyte.analysis.phases.batches import split_batches  # SciPy is slow to import
 
         net = split_batches(batches, whole)
-    net = net or estimated(train)
+    if not (net := net or estimated(train)) or marking.integration.is_counter:
+        return net
+    net = with_floor_undone(net, train, load.signal, marking.integration.watts_per_raw)
     has_ranges = load.signal.unit == "A" and load.signal.kind is Kind.SAMPLES
-    return with_spike_in_doubt(net, train) if net and has_ranges else net
+    return with_spike_in_doubt(net, train) if has_ranges else net
 
 
 def _peaks(marking: LabelledWindows, net: NetEnergies | None) -> Floats:

@@ -130,8 +130,7 @@ class _Budget:
             return self._estimate(self._gross_j - given.value * self._durations_s, errors_j)
         if self._net is None:
             return None
-        errors_j = {"floor": self._integration.floor_w * self._time_s}
-        return self._estimate(self._net.energy_j[self._fit.windows], errors_j, is_net=True)
+        return self._estimate(self._net.energy_j[self._fit.windows], {}, is_net=True)
 
     def other_work(self) -> Estimate | None:
         """Return the work beside the windows. It loses what a misplaced cut gives to them."""
@@ -173,10 +172,9 @@ class _Budget:
         net, windows = self._net, self._fit.case.windows
         if self._measurements.given_idle_w or net is None:
             return self._measurements.given_idle_w
-        value, integration = float(net.idle_w[windows].mean()), self._integration
-        errors_w = {"offset": self._offset_w, "resolution": integration.rounding_w}
-        errors_w |= net.errors_w | {"floor": integration.floor_w}
-        terms = self._scale_terms | _relative(errors_w, value)
+        value = float(net.idle_w[windows].mean())
+        errors_w = {"offset": self._offset_w, "resolution": self._integration.rounding_w}
+        terms = self._scale_terms | _relative(errors_w | net.errors_w, value)
         return Estimate.of(value, net.idle_noise_w, max(len(net.idle_w), _IDLE_DOF), terms)
 
     def _estimate(

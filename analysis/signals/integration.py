@@ -15,7 +15,6 @@ from joulebyte.analysis.signals.cumulative import CumulativeEnergy
 from joulebyte.analysis.signals.quantisation import (
     RailWatch,
     dead_band,
-    floor_error,
     held_for,
     resolution,
     rounding_error,
@@ -44,8 +43,8 @@ class Integration:
     clipped_peak: float  # a peak this high means that the meter saturated
     is_counter: bool
     warnings: list[ResultWarning] = field(default_factory=list)
-    rounding_w: float = 0.0  # the standard errors that the converter leaves in a mean
-    floor_w: float = 0.0
+    rounding_w: float = 0.0  # the standard error that the converter leaves in a mean
+    watts_per_raw: float = 1.0
 
     def peaks_between(self, starts_s: Floats, ends_s: Floats) -> Floats:
         times, last = self.cumulative.times_s, len(self.peaks) - 1
@@ -141,7 +140,7 @@ def _integrate(load: Load, edges_s: Floats, chunk_size: int, grid_knots: int) ->
         else map_readings(add_up, load, chunk_size)
     ):
         for name, values in sums.items():
-            parts[name].frombytes(values.astype(float).tobytes())
+            parts[name].frombytes(np.asarray(values, float).tobytes())
         progress.report("Integrating", share_done, 1)
     if not parts:
         raise InputError(f"{signal.name} needs two readings or more. Record for longer.")
@@ -173,7 +172,7 @@ def _integrate(load: Load, edges_s: Floats, chunk_size: int, grid_knots: int) ->
         clipped_peak=0.99 * np.nanmax(peaks) if rails.clips(signal) else np.inf,
         is_counter=False,
         rounding_w=max(rounding_error(signal, step), dead_band(signal, step) / 2) * watts,
-        floor_w=floor_error(signal) * watts,
+        watts_per_raw=watts,
     )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from joulebyte.core.columns import Floats, Numbers, excerpts
 from joulebyte.core.trace import Signal
 
-_LEAST_AT_RAIL = 5  # tuned: readings at the top level that can show clipping
+_PILE_SIGMAS = 4  # tuned: of the count at the level below; fewer at the top may be the noise's tail
 _MOST_STALE = 10  # tuned: readings at the end of a log
 _TOGGLING = 0.2  # tuned, in squared steps: what a level between two steps shows with little noise
 _MOSTLY = 0.9  # tuned: noise of half a step or more moves a larger share of readings further
@@ -99,21 +99,6 @@ def held_for(times_s: Floats, values: Floats) -> float:
     return float(usual_s) * bool(is_steady and len(np.unique(values[changes])) > _FEW_LEVELS)
 
 
-def floor_error(signal: Signal) -> float:
-    """Return by how much the mean of idle may read high, if the converter cuts its noise off below.
-
-    It is the share of readings at the lowest level, times the spread of those just above it.
-    """
-    values = np.sort(np.concatenate(excerpts(signal.values, size=2048)).astype(float))
-    values = values[np.isfinite(values)]
-    count = int(np.searchsorted(values, values[0], side="right")) if len(values) else 0
-    near, counts = np.unique(values[count : count + count // 2], return_counts=True)
-    if count < _LEAST_AT_RAIL or len(near) < 3 or 3 * counts[0] > count:
-        return 0.0
-    spread = near[-1] - values[0]
-    return float(count / len(values) * spread) if spread < np.ptp(values) / 4 else 0.0
-
-
 def _is_last_code(top: float, levels: Numbers) -> bool:
     """Return whether the levels are codes of a converter whose highest code is `top`."""
     shares = levels[np.isfinite(levels)].astype(float) / (top or np.inf)
@@ -155,7 +140,7 @@ class RailWatch:
         if len(self._counts) < 2:
             return False
         (_, next_count), (top, count) = self._counts.items()
-        if count < max(_LEAST_AT_RAIL, 2 * next_count):
+        if count - next_count < max(next_count, _PILE_SIGMAS * math.sqrt(next_count)):
             return False
         if _is_last_code(top, np.unique(np.concatenate(excerpts(signal.values, size=2048)))):
             return True

@@ -59,6 +59,22 @@ def test_a_pulsed_idle_is_no_marker_that_jitters(analyzed, seed):
     assert passes("pfm_converter", *analyzed("pfm_converter", seed))
 
 
+@pytest.mark.parametrize(
+    ("name", "seed"),
+    [
+        ("pfm_converter", 8803),  # one pulse or none in each cell of the usual pause
+        ("pfm_converter", 8808),
+        ("unipolar_clipping", 9902),  # five readings at the highest level, by chance
+        ("unipolar_clipping", 20018),
+        ("slow_second_tail", 20064),  # a far larger tail beneath a sinking idle fits too
+    ],
+)
+def test_chance_in_the_noise_leaves_a_rig_within_a_percent(analyzed, name, seed):
+    row, true_j = analyzed(name, seed)
+    assert row["net_energy_j"]["high"] is not None
+    assert row["net_energy_j"]["value"] == pytest.approx(true_j, rel=0.01)
+
+
 @pytest.mark.parametrize("seed", [7700, 7702])
 def test_a_load_of_seven_steps_is_not_at_a_last_code(analyzed, seed):
     assert passes("half_dithered_8bit", *analyzed("half_dithered_8bit", seed))

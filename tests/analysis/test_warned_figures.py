@@ -13,6 +13,7 @@ import pytest
 from faulty_benches import (
     BENCHES,
     a_marker_that_glitches,
+    a_meter_that_loses_the_load_for_a_while,
     awake_from_the_first_window_to_the_last,
     bench,
     from_text,
@@ -118,6 +119,38 @@ def test_a_converter_of_two_or_three_levels_is_in_the_interval(step, lag):
     (row,) = made.analyze(read).rows
     for name, truth in made.truths("net_energy_j", "energy_j", "idle_power_w")["a"].items():
         assert getattr(row, name).low < truth < getattr(row, name).high
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_noise_that_is_cut_off_at_zero_is_put_back(seed):
+    made = bench(random := np.random.default_rng(seed), count=(20, 30), length=(80, 150), reach=0.1)
+    size = random.uniform(0.04, 0.12)
+    made = made.but(idle=size * random.uniform(0, 0.5), noise=random.normal(0, size, made.samples))
+    (row,) = made.analyze(np.maximum(made.current, 0).round(2), table=made.table).rows
+    truths = made.truths()["a"]
+    assert row.net_energy_j.value == pytest.approx(truths["net_energy_j"], rel=0.01)
+    assert row.idle_power_w.low < truths["idle_power_w"] < row.idle_power_w.high
+
+
+def test_an_offset_that_cuts_most_of_the_noise_off_is_in_the_interval():
+    made = bench(random := np.random.default_rng(1), count=(20, 30), length=(80, 150), reach=0)
+    made = made.but(idle=-0.06, noise=random.normal(0, 0.08, made.samples))
+    net = made.analyze(np.maximum(made.current, 0)).rows[0].net_energy_j
+    assert net.low < made.truths()["a"]["net_energy_j"] < net.high
+
+
+@pytest.mark.parametrize("width", [1, 2.5, 12])
+def test_ticks_on_an_idle_of_zero_are_no_noise_that_is_cut_off(width):
+    made = bench(np.random.default_rng(2), count=(20, 30), length=(80, 150), reach=0)
+    ticks = made.boxes(np.arange(0, made.samples, 4.37 * width), width, 0.2)
+    made = made.but(idle=0, noise=0 * made.noise, extra=ticks)
+    net = made.analyze(made.current.round(4), table=made.table).rows[0].net_energy_j
+    assert net.value == pytest.approx(made.truths()["a"]["net_energy_j"], rel=0.01)
+
+
+@pytest.mark.parametrize("seed", [50, 167, 485])
+def test_a_lost_load_that_leads_the_span_astray_leaves_no_wrong_figure(seed):
+    assert not outcome(a_meter_that_loses_the_load_for_a_while, seed).is_far_off
 
 
 def test_clipping_that_a_delay_moves_past_the_windows_is_a_bound():

@@ -1,4 +1,4 @@
-"""Allows for the false spike that a meter gives as it changes range."""
+"""Allows for what a meter adds: a spike as it changes range, and a floor under its noise."""
 
 from dataclasses import replace
 
@@ -6,11 +6,14 @@ import numpy as np
 
 from joulebyte.analysis.estimation.energies import TWO_READINGS, NetEnergies
 from joulebyte.analysis.estimation.train import Train
+from joulebyte.analysis.signals.floor import cut_noise
+from joulebyte.core.trace import Signal
 
 # All tuned.
 _SPIKE_SAMPLES, _BODY_SAMPLES = 5, 7
 _SPIKE_RATIO = 2.2  # to the level after it; ringing overshoots by less than 2
 _MOST_WINDOWS = 1024
+_UNSURE = 1.3  # times the bias that normal noise would leave
 
 
 def with_spike_in_doubt(net: NetEnergies, train: Train) -> NetEnergies:
@@ -29,3 +32,22 @@ def with_spike_in_doubt(net: NetEnergies, train: Train) -> NetEnergies:
     half_j = spike_w.sum() * train.period_s / 2 * train.is_work
     errors_j = net.errors_j | {"spike": TWO_READINGS * half_j}
     return replace(net, energy_j=net.energy_j - half_j, errors_j=errors_j)
+
+
+def with_floor_undone(
+    net: NetEnergies, train: Train, signal: Signal, watts_per_raw: float
+) -> NetEnergies:
+    """Lower idle by the noise that the converter cut off. The interval reaches the idle as read."""
+    first_s, last_s = train.cumulative.start_s, train.cumulative.end_s
+    zones_s = np.array([np.append(first_s, net.span_ends_s), np.append(net.span_starts_s, last_s)])
+    if not (cut := cut_noise(signal, np.array([train.starts_s, train.ends_s]), zones_s)):
+        return net
+    bias_w = cut.bias * watts_per_raw
+    moved_w, error_w = (bias_w, TWO_READINGS * bias_w) if cut.is_sure else (0.0, _UNSURE * bias_w)
+    return replace(
+        net,
+        energy_j=net.energy_j + moved_w * train.lengths_s,
+        idle_w=net.idle_w - moved_w,
+        errors_j=net.errors_j | {"floor": error_w * train.lengths_s},
+        errors_w=net.errors_w | {"floor": -error_w},
+    )
