@@ -138,6 +138,11 @@ class Spool:
         return narrow if len(narrow) else wide
 
 
+def runs(mask: Mask) -> Indices:
+    """Return the first place of each run of true values, and the place after it, as two rows."""
+    return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2).T
+
+
 def excerpts(column: Column, pieces: int = 16, size: int = 8192) -> list[Numbers]:
     """Return evenly spread slices of a column, or the whole of a short one."""
     if len(column) <= pieces * size:

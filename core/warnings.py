@@ -151,7 +151,7 @@ class WarningCode(Enum):
     SKIPPED_LINES = "Each may be a lost row. If they are only remarks, begin them with #."
     # The figures come from single readings, and not from a trace.
     SPOT_READING = "For a more exact figure, record a trace with `joulebyte capture`."
-    # Equal readings amid noise became gaps.
+    # Equal readings amid noise, or zeros that interrupt the others at random, became gaps.
     STALE_READINGS = "Check the link between the meter and its logger."
     # The power of like windows steps or drifts, for a long stretch.
     STEP_CHANGE = "Check the leads and the meter's range. If the work changes there, label it."

@@ -6,7 +6,7 @@ import numpy as np
 
 from joulebyte.analysis.estimation.energies import TWO_READINGS, NetEnergies
 from joulebyte.analysis.estimation.train import Train
-from joulebyte.analysis.signals.floor import cut_noise
+from joulebyte.analysis.signals.floor import idle_bias
 from joulebyte.core.trace import Signal
 
 # All tuned.
@@ -37,13 +37,13 @@ def with_spike_in_doubt(net: NetEnergies, train: Train) -> NetEnergies:
 def with_floor_undone(
     net: NetEnergies, train: Train, signal: Signal, watts_per_raw: float
 ) -> NetEnergies:
-    """Lower idle by the noise that the converter cut off. The interval reaches the idle as read."""
+    """Allow for an idle that reads high. If it surely does, lower it, and span the idle as read."""
     first_s, last_s = train.cumulative.start_s, train.cumulative.end_s
     zones_s = np.array([np.append(first_s, net.span_ends_s), np.append(net.span_starts_s, last_s)])
-    if not (cut := cut_noise(signal, np.array([train.starts_s, train.ends_s]), zones_s)):
+    if not (bias := idle_bias(signal, np.array([train.starts_s, train.ends_s]), zones_s)):
         return net
-    bias_w = cut.bias * watts_per_raw
-    moved_w, error_w = (bias_w, TWO_READINGS * bias_w) if cut.is_sure else (0.0, _UNSURE * bias_w)
+    bias_w = bias.size * watts_per_raw
+    moved_w, error_w = (bias_w, TWO_READINGS * bias_w) if bias.is_sure else (0.0, _UNSURE * bias_w)
     return replace(
         net,
         energy_j=net.energy_j + moved_w * train.lengths_s,

@@ -175,7 +175,8 @@ def _is_compressed(windows: Indices, measurements: WindowMeasurements, net: NetE
     lows_s = np.where(windows > 0, net.span_ends_s[windows - 1], cumulative.start_s)
     edges_s = np.array([found.starts_s[windows], found.ends_s[windows]]) + np.c_[net.delays_s].T
     zones_s = np.array([lows_s, net.span_starts_s[windows]])
-    return is_compressed(measurements.load.signal, edges_s, zones_s)
+    step = cumulative.resolution_w / measurements.marking.integration.watts_per_raw
+    return is_compressed(measurements.load.signal, step, edges_s, zones_s)
 
 
 def _as_lower_bound(row: Row, warning: ResultWarning) -> Row:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from joulebyte.core.columns import Floats, Numbers
+from joulebyte.core.columns import Floats, Numbers, runs
 from joulebyte.core.errors import InputError
 from joulebyte.core.export_table import CURRENT, POWER, VOLTAGE, ExportTable, Rows
 from joulebyte.core.trace import CHUNK_SIZE, LOGIC
@@ -26,8 +26,7 @@ def within(table: ExportTable, starts_s: Floats, ends_s: Floats) -> ExportTable:
             if bounds[0] > edges_s[-1]:
                 return
             inside = np.searchsorted(edges_s, (bounds[:-1] + bounds[1:]) / 2, side="right") % 2 == 1
-            runs = np.flatnonzero(np.diff(inside, prepend=False, append=False)).reshape(-1, 2)
-            for first, stop in runs:
+            for first, stop in runs(inside).T:
                 if last_s is not None and bounds[first] - last_s > 1e-3 * table.period_s:
                     yield _gap(table, last_s, bounds[first])
                 part = {name: values[first:stop] for name, values in block.columns.items()}

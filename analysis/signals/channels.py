@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from joulebyte.analysis.signals.agreement import is_mains, require_agreement
+from joulebyte.analysis.signals.dropouts import without_dropouts
 from joulebyte.core.columns import LazyColumn, excerpts, scaled
 from joulebyte.core.errors import InputError
 from joulebyte.core.options.analysis import AnalysisOptions
@@ -75,7 +76,24 @@ def choose_load(trace: Trace, options: AnalysisOptions, zero: float = 0.0) -> Lo
     if signal.kind is Kind.COUNTER and options.counter_range:
         signal = replace(signal, wraps_at=options.counter_range)
     drop_ohm = options.shunt if options.supply and options.shunt else 0.0
-    return Load(signal, voltage, drop_ohm, zero, warnings)
+    return _without_dropouts(Load(signal, voltage, drop_ohm, zero, warnings))
+
+
+def _without_dropouts(load: Load) -> Load:
+    signal = without_dropouts(load.signal)
+    voltage = without_dropouts(load.voltage) if isinstance(load.voltage, Signal) else None
+    warnings = [
+        WarningCode.STALE_READINGS.warn(
+            f"{one.name} drops to zero at random. Those readings are lost."
+        )
+        for one in filter(None, (signal, voltage))
+    ]
+    return replace(
+        load,
+        signal=signal or load.signal,
+        voltage=voltage or load.voltage,
+        warnings=(*load.warnings, *warnings),
+    )
 
 
 def with_probes(trace: Trace, probes: dict[str, float]) -> Trace:

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from joulebyte.analysis.signals.quantisation import resolution
 from joulebyte.analysis.signals.readings import known_readings
 from joulebyte.core.columns import Floats
 from joulebyte.core.trace import Kind, Signal
@@ -24,10 +23,10 @@ _LEAST_STEPS = 0.7  # of the converter, in the pauses' noise: with less, it depe
 _DITHER, _DITHER_STEPS = 0.2, 0.5  # of that noise; and of a step
 
 
-def is_compressed(signal: Signal, windows_s: Floats, zones_s: Floats) -> bool:
+def is_compressed(signal: Signal, step: float, windows_s: Floats, zones_s: Floats) -> bool:
     """Return whether the noise at the top of windows is a smaller copy of that in quiet zones.
 
-    The rows of both are the starts and the ends.
+    `step` is the converter's. The rows of both arrays are the starts and the ends.
     """
     if signal.kind is Kind.COUNTER:
         return False
@@ -48,7 +47,7 @@ def is_compressed(signal: Signal, windows_s: Floats, zones_s: Floats) -> bool:
             for one, other in zip(loaded, quiet, strict=True)
             if (size := min(max(int(share * len(one)), fewest), len(one), len(other))) >= fewest
         ]
-        if _shrinks(signal, pairs):
+        if _shrinks(pairs, step):
             return True
     return False
 
@@ -58,7 +57,7 @@ def _highest(readings: Floats, size: int) -> Floats:
     return readings[np.argmax(totals[size:] - totals[:-size]) :][:size]
 
 
-def _shrinks(signal: Signal, pairs: list[tuple[Floats, Floats]]) -> bool:
+def _shrinks(pairs: list[tuple[Floats, Floats]], step: float) -> bool:
     """Return whether the noise in the first of each pair is a smaller copy of that in the other."""
     if (count := sum(len(one) for one, _ in pairs)) < _FEWEST_READINGS:
         return False
@@ -66,7 +65,7 @@ def _shrinks(signal: Signal, pairs: list[tuple[Floats, Floats]]) -> bool:
     sizes = np.array([np.abs(np.diff(pair, 2)).mean(axis=1) for pair in pairs])
     if np.mean(sizes[:, 0] < sizes[:, 1]) <= _USUAL:
         return False
-    noise, step = np.median(sizes[:, 1]) / 2, resolution(signal)  # derived, for normal noise
+    noise = np.median(sizes[:, 1]) / 2  # derived, for normal noise
     if noise <= _LEAST_STEPS * step:
         return False
     # Dither gives a shape to noise that has vanished, or is finer than the converter's steps.

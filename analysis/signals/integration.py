@@ -234,5 +234,5 @@ def _watts_per_raw(load: Load, cumulative: CumulativeEnergy) -> float:
     if load.signal.kind is Kind.TOTALS:
         return 1 / cumulative.period_s
     if load.signal.unit == "A" and cumulative.charge_c is not None and cumulative.charge_c[-1]:
-        return abs(float(cumulative.energy_j[-1] / cumulative.charge_c[-1]))
+        return abs(float(cumulative.energy_j[-1] / cumulative.charge_c[-1])) or 1.0
     return 1.0

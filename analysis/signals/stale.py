@@ -6,7 +6,7 @@ import numpy as np
 
 from joulebyte.analysis.signals.channels import Load
 from joulebyte.analysis.signals.integration import Integration
-from joulebyte.core.columns import Floats, Mask
+from joulebyte.core.columns import Floats, Mask, runs
 from joulebyte.core.units import format_count
 from joulebyte.core.warnings import WarningCode
 
@@ -37,7 +37,7 @@ def without_stale_readings(
     is_repeat = abs(np.diff(peaks)) <= _ROUNDING * abs(peaks[1:])
     if np.count_nonzero(is_repeat) < LEAST_RUN:
         return None
-    firsts, lasts = np.flatnonzero(np.diff(is_repeat, prepend=False, append=False)).reshape(-1, 2).T
+    firsts, lasts = runs(is_repeat)
     is_long = lasts - firsts + 1 >= LEAST_RUN
     is_stale = is_long & (peaks[firsts] < np.nanmax(peaks))
     lows_s, highs_s = times_s[firsts[is_stale]], times_s[lasts[is_stale] + 1]

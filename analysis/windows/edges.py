@@ -6,7 +6,7 @@ import numpy as np
 
 from joulebyte.analysis.robust import deviation, median_by_size
 from joulebyte.core import progress
-from joulebyte.core.columns import Floats, Indices, Mask, Numbers, PackedBits
+from joulebyte.core.columns import Floats, Indices, Mask, Numbers, PackedBits, runs
 from joulebyte.core.errors import InputError
 from joulebyte.core.trace import CHUNK_SIZE, LOGIC, Kind, Signal
 
@@ -100,9 +100,8 @@ def _digital_edges(signal: Signal, chunk_size: int) -> Edges:
 
 
 def _spans_of(signal: Signal, first: int, mask: Mask) -> list[tuple[float, float]]:
-    flips = np.flatnonzero(np.diff(mask, prepend=False, append=False))
-    bounds = signal.bounds(first, first + len(mask))[flips]
-    return list(zip(bounds[0::2].tolist(), bounds[1::2].tolist(), strict=True))
+    lows_s, highs_s = signal.bounds(first, first + len(mask))[runs(mask)].tolist()
+    return list(zip(lows_s, highs_s, strict=True))
 
 
 def _analog_edges(signal: Signal, chunk_size: int) -> Edges:

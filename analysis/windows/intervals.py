@@ -8,7 +8,7 @@ import numpy as np
 from joulebyte.analysis.signals.cumulative import CumulativeEnergy
 from joulebyte.analysis.windows.alignment import aligned
 from joulebyte.analysis.windows.edges import Edges
-from joulebyte.core.columns import Floats, Indices, Mask
+from joulebyte.core.columns import Floats, Indices, Mask, runs
 from joulebyte.core.window import MarkerStyle
 
 _EEMBC_DEBOUNCE_S, _BOUNCE_S = 50e-6, 5e-6  # EEMBC's dead time; tuned
@@ -89,8 +89,8 @@ def gap_bounds(cumulative: CumulativeEnergy) -> tuple[Floats, Floats]:
     """Return the start and the end of each gap in the power."""
     times = cumulative.times_s
     is_lost = cumulative.touches_gap(times[:-1], times[1:])
-    bounds = times[np.flatnonzero(np.diff(is_lost, prepend=False, append=False))]
-    return bounds[0::2], bounds[1::2]
+    firsts, stops = runs(is_lost)
+    return times[firsts], times[stops]
 
 
 def mean_powers(found: MarkedIntervals, cumulative: CumulativeEnergy) -> tuple[Floats, Floats]:

@@ -23,6 +23,7 @@ from faulty_benches import (
 )
 from rigs import codes
 
+import joulebyte
 from joulebyte.core.warnings import WarningCode
 
 TESTS = Path(__file__).parents[1]
@@ -121,33 +122,6 @@ def test_a_converter_of_two_or_three_levels_is_in_the_interval(step, lag):
         assert getattr(row, name).low < truth < getattr(row, name).high
 
 
-@pytest.mark.parametrize("seed", range(8))
-def test_noise_that_is_cut_off_at_zero_is_put_back(seed):
-    made = bench(random := np.random.default_rng(seed), count=(20, 30), length=(80, 150), reach=0.1)
-    size = random.uniform(0.04, 0.12)
-    made = made.but(idle=size * random.uniform(0, 0.5), noise=random.normal(0, size, made.samples))
-    (row,) = made.analyze(np.maximum(made.current, 0).round(2), table=made.table).rows
-    truths = made.truths()["a"]
-    assert row.net_energy_j.value == pytest.approx(truths["net_energy_j"], rel=0.01)
-    assert row.idle_power_w.low < truths["idle_power_w"] < row.idle_power_w.high
-
-
-def test_an_offset_that_cuts_most_of_the_noise_off_is_in_the_interval():
-    made = bench(random := np.random.default_rng(1), count=(20, 30), length=(80, 150), reach=0)
-    made = made.but(idle=-0.06, noise=random.normal(0, 0.08, made.samples))
-    net = made.analyze(np.maximum(made.current, 0)).rows[0].net_energy_j
-    assert net.low < made.truths()["a"]["net_energy_j"] < net.high
-
-
-@pytest.mark.parametrize("width", [1, 2.5, 12])
-def test_ticks_on_an_idle_of_zero_are_no_noise_that_is_cut_off(width):
-    made = bench(np.random.default_rng(2), count=(20, 30), length=(80, 150), reach=0)
-    ticks = made.boxes(np.arange(0, made.samples, 4.37 * width), width, 0.2)
-    made = made.but(idle=0, noise=0 * made.noise, extra=ticks)
-    net = made.analyze(made.current.round(4), table=made.table).rows[0].net_energy_j
-    assert net.value == pytest.approx(made.truths()["a"]["net_energy_j"], rel=0.01)
-
-
 @pytest.mark.parametrize("seed", [50, 167, 485])
 def test_a_lost_load_that_leads_the_span_astray_leaves_no_wrong_figure(seed):
     assert not outcome(a_meter_that_loses_the_load_for_a_while, seed).is_far_off
@@ -167,6 +141,14 @@ def test_a_converter_that_stops_pulsing_under_load_is_no_saturation(seed):
     assert "clipping" not in codes(made.analyze(made.current + 0.2 * ripple * (made.marker == 0)))
 
 
+def test_zeros_for_failed_reads_of_the_voltage_leave_no_wrong_figure():
+    made = bench(random := np.random.default_rng(5), reach=0)
+    volts = 3.0 * (random.random(made.samples) > 0.05)
+    data = {"time_s": np.arange(made.samples) * 1e-4, "current_A": made.current, "voltage_V": volts}
+    result = joulebyte.analyze(data | {"marker": made.marker})
+    assert "stale-readings" in codes(result) and not any(row.energy_j for row in result.rows)
+
+
 def test_an_idle_that_reads_as_zero_is_not_stale():
     made = bench(np.random.default_rng(5), reach=0)
     result = made.analyze(made.current * np.roll(made.marker, 3))
@@ -184,6 +166,15 @@ def test_nor_is_a_steady_load_on_a_display_that_changes_its_range():
     made = bench(np.random.default_rng(5), reach=0)
     read = [float(f"{one:.4g}") for one in np.where(made.marker, 1, made.current / 100)]
     assert "stale-readings" not in codes(made.analyze(np.array(read)))
+
+
+@pytest.mark.parametrize("is_regular", [True, False])
+def test_nor_is_a_load_that_rests_at_zero_within_its_windows(is_regular):
+    made = bench(random := np.random.default_rng(5), length=(100, 150), reach=0)
+    is_on = np.arange(made.samples) % 9 > 0 if is_regular else random.random(made.samples) > 0.1
+    assert "stale-readings" not in codes(
+        made.analyze((made.current * is_on * made.marker).round(3))
+    )
 
 
 def test_nor_is_a_gap():

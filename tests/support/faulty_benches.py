@@ -265,6 +265,13 @@ def a_logger_that_fills_in_lost_readings(random):
 
 
 @raises("stale-readings")
+def a_logger_that_writes_zero_for_each_failed_read(random):
+    made = bench(random, count=(20, 60))
+    is_lost = random.random(made.samples) < log_uniform(random, 0.004, 0.2)
+    return made.analyze(made.current * ~is_lost), made.truths("energy_j", "net_energy_j")
+
+
+@raises("stale-readings")
 def a_meter_that_saturates_below_its_highest_reading(random):
     """Its range is lowered during the recording, or just after it starts."""
     made = bench(random)
