@@ -92,7 +92,7 @@ def _estimate(
     if train.pause_s < LEAST_PAUSE * train.period_s:
         return from_rests(train, idle_w)
     if is_dense := len(train) <= DENSE_WINDOWS:
-        train = without_start_and_end(rests) if rests else train
+        train = without_start_and_end(train, rests)
         train = without_missed_calls(without_boot(train))
         # Detected bursts take in the ticks beside them, so the others only seem to keep away.
         train = train if train.holds_all_work else without_locked_work(without_far_work(train))

@@ -142,7 +142,9 @@ class RailWatch:
         (_, next_count), (top, count) = self._counts.items()
         if count - next_count < max(next_count, _PILE_SIGMAS * math.sqrt(next_count)):
             return False
-        if _is_last_code(top, np.unique(np.concatenate(excerpts(signal.values, size=2048)))):
+        levels = np.unique(np.concatenate(excerpts(signal.values, size=2048))).astype(float)
+        # The first code is zero, or else the lowest reading if the range is exceeded at both ends.
+        if any(_is_last_code(top - first, levels - first) for first in (0.0, levels[0])):
             return True
         if count <= _MOST_STALE and np.all(signal.values[len(signal) - count :] == top):
             return False  # a source that stops updating repeats its last reading

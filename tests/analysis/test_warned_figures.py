@@ -127,6 +127,14 @@ def test_a_lost_load_that_leads_the_span_astray_leaves_no_wrong_figure(seed):
     assert not outcome(a_meter_that_loses_the_load_for_a_while, seed).is_far_off
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_range_that_is_exceeded_at_both_ends_is_a_bound(seed):
+    made = bench(np.random.default_rng(seed), length=(80, 150), reach=0)
+    made = made.but(response=np.exp(-np.arange(60) / 6) / 6.5, noise=made.noise / 5)
+    counts = np.round((made.current - made.idle - 0.1) * 400).clip(0, 255)
+    assert made.analyze(made.idle + 0.1 + counts / 400).rows[0].net_energy_j.open_side == 1
+
+
 def test_clipping_that_a_delay_moves_past_the_windows_is_a_bound():
     made = bench(np.random.default_rng(4), apart=(8, 10), reach=0)
     made = made.but(response=np.append(np.zeros(int(1.2 * made.lengths[0])), 1))

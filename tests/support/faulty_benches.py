@@ -265,10 +265,11 @@ def a_logger_that_fills_in_lost_readings(random):
 
 
 @raises("stale-readings")
-def a_logger_that_writes_zero_for_each_failed_read(random):
+def a_logger_that_writes_a_code_for_each_failed_read(random):
     made = bench(random, count=(20, 60))
     is_lost = random.random(made.samples) < log_uniform(random, 0.004, 0.2)
-    return made.analyze(made.current * ~is_lost), made.truths("energy_j", "net_energy_j")
+    read = np.where(is_lost, random.choice([0, -0.2]), made.current)
+    return made.analyze(read), made.truths("energy_j", "net_energy_j")
 
 
 @raises("stale-readings")

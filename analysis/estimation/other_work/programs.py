@@ -18,25 +18,37 @@ _OFF, _LONG_CYCLES = 0.01, 3  # with rests so far below a level that lasts so lo
 _BUSY = 0.75  # of the windows' power: pauses that draw more are no idle on any reading
 _FADES, _GRADUAL = 0.1, 0.7  # a tail falls by so much of its level, and by less of that at once
 _FEW = 8  # windows: with fewer, the first and the last spoil what is usual beside them
+_BEYOND = 2  # times the range of the other pauses, by which a start-up lies above them
 _STEADIER = 10  # a ratio of variances that chance does not give
 _PARTS, _LEVEL = 16, 0.95  # of a pause; and of a window's highest part, that its first one has
 _LAG_ERROR, _EDGE_READINGS = 0.4, 0.1  # of the energy that a lag holds back; of each edge's step
 
 
-def without_start_and_end(rests: OuterRests) -> Train:
-    """Make a gap of work before the first window and after the last, unless others have it too."""
-    train, reach_s = rests.train, rests.train.pause_s / 2
-    before_w = rests.above(train.starts_s - reach_s, train.starts_s)
-    after_w = rests.above(train.ends_s, train.ends_s + reach_s)
-    stretches_s = [
-        stretch_s
-        for beside_w, stretch_s in (
-            (before_w, (rests.first_s - rests.block_s, train.starts_s[0])),
-            (after_w[::-1], (train.ends_s[-1], rests.last_s + rests.block_s)),
-        )
-        if beside_w[0] > 2 * beside_w[1:].max() + rests.band_w
-    ]
-    return train.on(train.cumulative.blanked(*np.transpose(stretches_s))) if stretches_s else train
+def without_start_and_end(train: Train, rests: OuterRests | None) -> Train:
+    """Make a gap of work before the first window and after the last, unless others have it too.
+
+    With no rests at the ends of the trace, the other pauses say what idle is.
+    """
+    cumulative, stretches_s = train.cumulative, []
+    if not rests and len(train) < _FEW:
+        return train
+    for edges_s, side in ((train.starts_s, -1), (train.ends_s[::-1], 1)):
+        reach_s = side * train.pause_s / 2
+        beside_w = cumulative.power(*np.sort([edges_s, edges_s + reach_s], axis=0))
+        further_w = cumulative.power(*np.sort(edges_s[0] + reach_s * np.array([1, 2])))
+        if rests:
+            limit_w = 2 * beside_w[1:].max() - rests.idle_w + rests.band_w
+            end_s = (rests.first_s, rests.last_s)[side > 0] + side * rests.block_s
+        else:
+            inside_w = cumulative.power(train.starts_s, train.ends_s)[train.is_work]
+            least_w = _MATERIAL * abs(inside_w.mean() - beside_w[1:].min())
+            limit_w = beside_w[1:].max() + max(_BEYOND * np.ptp(beside_w[1:]), least_w)
+            end_s = side * np.inf
+        if beside_w[0] > limit_w:
+            stretches_s.append(sorted([edges_s[0], end_s]))
+        elif further_w > limit_w and not rests:
+            stretches_s.append(sorted([edges_s[0] + reach_s, end_s]))
+    return train.on(cumulative.blanked(*np.transpose(stretches_s))) if stretches_s else train
 
 
 def between_edges(rests: OuterRests, is_host: bool) -> NetEnergies | None:
