@@ -87,7 +87,7 @@ def _estimate(
     rests = find_outer_rests(train) if settle_s is None else None
     if rests and (net := between_edges(rests, is_host)):
         slow = fit_slow_tail(train)  # beneath drift, a tail can pass for work in the pauses
-        if not (slow and slow.is_certain and slow.fits_well):
+        if not (slow and slow.explains_pauses):
             return with_tail_in_pauses(net, slow, train)
     if train.pause_s < LEAST_PAUSE * train.period_s:
         return from_rests(train, idle_w)
@@ -95,7 +95,7 @@ def _estimate(
         train = without_start_and_end(train, rests)
         train = without_missed_calls(without_boot(train))
         # Detected bursts take in the ticks beside them, so the others only seem to keep away.
-        train = train if train.holds_all_work else without_locked_work(without_far_work(train))
+        train = train if train.holds_all_work else _without_work_in_pauses(train)
     train = without_burst(train) if len(train) == 1 else train
     net = _from_spans(train, settle_s, idle_w, exact_at)
     if not (net and is_dense and settle_s is None):
@@ -105,6 +105,13 @@ def _estimate(
         whole = _from_spans(replace(wake_ups.train, holds_all_work=True), None, idle_w, exact_at)
         return whole and wake_ups.split(whole)
     return with_hidden_tail(net, hidden, train) if hidden else net
+
+
+def _without_work_in_pauses(train: Train) -> Train:
+    """Make gaps of unmarked work, unless they would hide a slow tail."""
+    left = without_locked_work(without_far_work(train))
+    slow = None if left is train else fit_slow_tail(train)
+    return train if slow and slow.explains_pauses else left
 
 
 def _from_spans(

@@ -61,14 +61,18 @@ def find_response(train: Train, settle_s: float | None, occasional: OccasionalWo
     slow, fit, third_s = first.slow, first.reach.fit, train.pause_s / 3
     if len(train) > DENSE_WINDOWS:
         return first
-    if hum := fit_hum(fit):
+    has_tail = bool(slow and slow.is_certain)
+
+    def is_mains(hum: Hum) -> bool:
+        """What a fit leaves of a tail keeps step with the windows too, at any frequency."""
+        return hum.is_nominal or not has_tail
+
+    if (hum := fit_hum(fit)) and is_mains(hum):
         is_known = slow and slow.fits_well and slow.sigmas > CLEAR and not hum.is_in_step(train)
         return measured(hum, slow) if is_known else explain(hum)
     # A long span or a tail may hide hum that is in step with the windows.
-    has_tail = bool(slow and slow.is_certain)
-    if (has_tail or fit.lead_s + fit.tail_s > third_s) and (
-        hum := fit_hum(IdleFit(train, train.period_s, third_s))
-    ):
+    may_hide = has_tail or fit.lead_s + fit.tail_s > third_s
+    if may_hide and (hum := fit_hum(IdleFit(train, train.period_s, third_s))) and is_mains(hum):
         second = explain(hum)
         is_shorter = second.span_s <= max(third_s, first.span_s)
         if is_shorter and (has_tail or _is_quieter(second.left, fit)):

@@ -12,7 +12,7 @@ import numpy as np
 from joulebyte.analysis.estimation.other_work.cascades import Cascade, averages
 from joulebyte.analysis.estimation.other_work.mean_window import MeanWindow
 from joulebyte.analysis.signals.response import UNIT_STEP, Shape
-from joulebyte.core.columns import Floats
+from joulebyte.core.columns import Floats, Mask
 
 # All tuned. Powers are in units of the window's.
 _PENALTY = 5.0  # in χ², for each unknown
@@ -130,6 +130,11 @@ class StepFit:
         last = self.seen.bounds[-1] if is_left_on else self.times.max()
         times = np.array([self.seen.bounds[0], *self.times[:2], last]) - self.parameters[0]
         return np.asarray(np.diff(self.drawn(times) @ heights))
+
+    @property
+    def is_outside(self) -> Mask:
+        """Whether each of the other steps lies outside the window."""
+        return np.asarray((self.others < self.times[0]) | (self.others > self.times[1]))
 
     @property
     def is_confined(self) -> bool:

@@ -212,9 +212,8 @@ def _is_contrived(best: StepFit) -> bool:
 
     A filter that is none of our shapes calls for the same.
     """
-    is_outside = (best.others < best.times[0]) | (best.others > best.times[1])
     is_edge = np.abs(best.heights[2:-1]) > LEAST_EDGE
-    return bool(np.sum(is_outside & is_edge) > 1 or len(best.shares))
+    return bool(np.sum(best.is_outside & is_edge) > 1 or len(best.shares))
 
 
 def _may_be_late(best: StepFit) -> bool:

@@ -26,6 +26,7 @@ _LEAD, _TAIL = 0.35, 0.55  # of the pause, in which the steps are sought
 _WORK = 0.1  # of the pause, that work is taken to last until it is fitted
 _LIKELY = 4  # standard errors by which a tail stands out
 _MOST_GROUPS = 3  # that are fitted
+_MOST_STEPS = 6  # outside the window
 _WORST_RATIO = 5  # between the tail's time constants, before the work is known and after
 _MISFIT = 0.02  # of a window's energy: the standard uncertainty from what no fit has right
 
@@ -106,6 +107,8 @@ def find_wake_ups(train: Train, net: NetEnergies, hidden: SlowTail | None) -> Wa
         share, error = averaged(fits, _share)
         reaches[windows if reaches.any() else train.is_work] = _reach(fits[0])
         doubt = 0.5 if is_unsound(fits[0]) else _MISFIT * share
+        if fits[0].is_outside.sum() > _MOST_STEPS:  # they may follow a ripple, and be no work
+            doubt = max(doubt, (1 - share) / np.sqrt(3))
         shares[group] = share, float(np.hypot(error, doubt))
     if not reaches.any():
         return None

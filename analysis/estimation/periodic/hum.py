@@ -11,6 +11,7 @@ from joulebyte.analysis.robust import deviation
 from joulebyte.core.columns import Floats
 
 MAINS_HZ = (45.0, 65.0)  # 50 and 60 Hz, with room for a meter's clock that is off
+_OFF_NOMINAL = 0.015  # tuned
 _HARMONICS, _MOST_HUM_BINS = 3, 1 << 17  # tuned
 _HUM_PEAK = 20  # tuned: times the median of the periodogram around it; noise seldom passes 12
 _WEAKEST = 0.05  # tuned: a shape that the zones show less of than this is not fitted
@@ -34,6 +35,11 @@ class Hum:
     @property
     def hertz(self) -> tuple[float, ...]:
         return tuple(wave.hertz for wave in self.waves)
+
+    @property
+    def is_nominal(self) -> bool:
+        """Whether it is as near to 50 or 60 Hz as a meter with a crystal would show it."""
+        return any(abs(self.hertz[0] / hertz - 1) < _OFF_NOMINAL for hertz in (50, 60))
 
     def is_in_step(self, train: Train) -> bool:
         """Return whether any of its waves meets the windows at much the same phase."""

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from joulebyte.analysis.estimation.background import spline_basis
+from joulebyte.analysis.estimation.slow_tail.disturbed import disturbed_pauses
 from joulebyte.analysis.estimation.slow_tail.whitening import Autoregression, Filler
 from joulebyte.analysis.estimation.train import Train
 from joulebyte.core.columns import Floats, Indices, Mask
@@ -13,6 +14,7 @@ EARLIEST, _LEAD = 0.05, 0.03  # how far from the windows the cells of a pause ke
 _CELLS, _INSIDE, _OUTSIDE = 20, 6, 26  # in a pause; and on either side of a window's edge
 _PARTS = 16  # a cell is trimmed by these parts
 _AROUND, _BURST = 7, 7.3  # a burst exceeds the median of these cells by so many usual steps
+_DECAYS = (0.25, 0.6, 1.4, 3.5)  # in cycles: time constants whose sums follow any slow tail
 _MOST_TAPS, _CELLS_PER_TAP = 24, 10
 
 
@@ -21,6 +23,7 @@ class Cells:
 
     Cells that are `trimmed` lack ticks and bursts. A tail lifts all of a cell alike, and stays.
     Hum at `hertz` keeps step with the windows, so it is fitted together with a tail.
+    A pause with unmarked work is left out, and that work gets a tail of its own.
     `lags` count the cells since the last window, and `places` run from 0 to 1 over all of them.
     """
 
@@ -40,6 +43,10 @@ class Cells:
         waves = np.hstack([np.sin(phases), np.cos(phases)])
         self._hum = np.hstack([waves, waves * self.places[:, None]])
         self._pauses = np.searchsorted(train.starts_s, lows_s, side="right")
+        disturbed = disturbed_pauses(train)
+        since = (lows_s[:, None] - np.append(train.starts_s, np.inf)[disturbed]) / train.cycle_s
+        since = since[:, since[-1] > 0]
+        self._others = np.hstack([np.exp(-since.clip(0) / one) * (since > 0) for one in _DECAYS])
         self.spline_size = int(np.clip(len(windows) / 2.5, 4, 24))
         self._lags_s = lows_s - np.append(-np.inf, train.ends_s)[self._pauses]
         self.lags = np.clip(self._lags_s / cell_s, 0, 2 * _CELLS).astype(np.intp)
@@ -52,7 +59,7 @@ class Cells:
 
         stops_s = np.append(train.starts_s - max(_LEAD * train.pause_s, period_s), np.inf)
         self._is_quiet = (self._lags_s >= period_s) & (lows_s + cell_s <= stops_s[self._pauses])
-        self._is_quiet &= ~cumulative.touches_gap(*self.times_s)
+        self._is_quiet &= ~cumulative.touches_gap(*self.times_s) & ~np.isin(self._pauses, disturbed)
         if trimmed:
             self._is_quiet[self._is_quiet] = ~self._are_bursts(self.energy_j[self._is_quiet])
 
@@ -62,8 +69,8 @@ class Cells:
         return np.asarray(energy_j - np.median(around_j, axis=1) > limit_j)
 
     def background(self, size: int) -> Floats:
-        """Return the shapes of idle in each cell: a spline of `size`, and the hum."""
-        return np.hstack([spline_basis(self.places, size), self._hum])
+        """Return the shapes of idle in each cell: a spline of `size`, hum, and others' tails."""
+        return np.hstack([spline_basis(self.places, size), self._hum, self._others])
 
     def known(self, first_s: float) -> Mask:
         """Return the cells of the pauses, from `first_s` after each window."""

@@ -45,6 +45,10 @@ class SlowTail:
     def is_certain(self) -> bool:
         return self.sigmas > CERTAIN
 
+    @property
+    def explains_pauses(self) -> bool:
+        return self.is_certain and self.fits_well
+
     def remove_from(self, train: Train) -> Train:
         """Return the train with this tail taken off its trace, if the tail is certain."""
         if not self.is_certain:
