@@ -125,7 +125,8 @@ def _from_spans(
     response = find_response(train, settle_s, occasional)
     train, slow, left, reach = response.train, response.slow, response.left, response.reach
     fit, is_unsettled = reach.fit, reach.unsettled > NEARLY_SETTLED
-    is_raised = settle_s is None and lie_above_rests(left, fit.lead_s, fit.tail_s)
+    unsure_w = abs(slow.error_j).mean() / train.cycle_s if slow and slow.explains_pauses else 0.0
+    is_raised = settle_s is None and lie_above_rests(left, fit.lead_s, fit.tail_s, unsure_w)
     if is_raised or is_unsettled or not fit.has_idle:
         net = from_rests(train, idle_w, is_unsettled, is_raised)
         return net and with_tail_in_pauses(net, slow, train)

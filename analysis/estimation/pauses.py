@@ -20,8 +20,11 @@ _BUILT_UP = 0.85  # of the pauses' usual level
 _STEADIER = 30  # a ratio of variances that chance does not give
 
 
-def lie_above_rests(train: Train, lead_s: float, tail_s: float) -> bool:
-    """Return whether the power steps down from the pauses to the rest at each end of the trace."""
+def lie_above_rests(train: Train, lead_s: float, tail_s: float, unsure_w: float) -> bool:
+    """Return whether the power steps down from the pauses to the rest at each end of the trace.
+
+    `unsure_w` is the standard error that a fitted tail, taken off, leaves in the pauses.
+    """
     cumulative, pause_s, zone_s = train.cumulative, train.pause_s, train.pause_s - lead_s - tail_s
     lows_s, highs_s = train.ends_s[:-1] + tail_s, train.starts_s[1:] - lead_s
     usable = (highs_s - lows_s > zone_s / 2) & ~cumulative.touches_gap(lows_s, highs_s)
@@ -40,6 +43,7 @@ def lie_above_rests(train: Train, lead_s: float, tail_s: float) -> bool:
             if len(levels_w) >= 5:
                 roughness = np.mean(np.diff(levels_w, 2) ** 2) * max(zone_s / 4 / known_s, 1)
                 limit_w = max(_SIGMAS * np.sqrt(roughness), 8 * _MATERIAL * limit_w)
+            rest_w += _SIGMAS * unsure_w
             is_step = min(near_w[0], 2 * near_w[0] - near_w[1]) - rest_w > limit_w
             # A response that is longer than a cycle leaves the windows no higher than the pauses.
             flat_w = max(2 * abs(load_w - levels_w.mean()), levels_w[1:].std())

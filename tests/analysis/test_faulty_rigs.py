@@ -67,12 +67,18 @@ def test_a_pulsed_idle_is_no_marker_that_jitters(analyzed, seed):
         ("unipolar_clipping", 9902),  # five readings at the highest level, by chance
         ("unipolar_clipping", 20018),
         ("slow_second_tail", 20064),  # a far larger tail beneath a sinking idle fits too
+        ("bulk_capacitor", 30011),  # what the fitted tail leaves lies just above both rests
     ],
 )
 def test_chance_in_the_noise_leaves_a_rig_within_a_percent(analyzed, name, seed):
     row, true_j = analyzed(name, seed)
     assert row["net_energy_j"]["high"] is not None
     assert row["net_energy_j"]["value"] == pytest.approx(true_j, rel=0.01)
+
+
+@pytest.mark.parametrize("seed", [30026, 30029])
+def test_a_tail_that_fits_poorly_by_chance_stays_in_the_interval(analyzed, seed):
+    assert passes("thermal_leakage", *analyzed("thermal_leakage", seed))
 
 
 @pytest.mark.parametrize("seed", [7700, 7702])

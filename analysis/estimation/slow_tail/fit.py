@@ -1,7 +1,7 @@
 """Fits a tail that outlasts the pause, as one exponential that runs on through later windows."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -115,8 +115,11 @@ def fit_slow_tail(
         found = _find(whole, pause_s, late_s, _CARRIED)
     if not (slow := found and _fit(train, *found)):
         return None
-    if not slow.fits_well and slow.first_s < late_s:  # something else lies early in the pauses
-        return fit_slow_tail(train, late_s, hertz)
+    if not slow.fits_well and slow.first_s < late_s:
+        # Something else may lie early in the pauses, but it would not pass for a very slow tail.
+        may_be_there = slow.is_certain and slow.time_constant_s > train.cycle_s
+        possible = replace(slow, sigmas=POSSIBLE) if may_be_there else None
+        return fit_slow_tail(train, late_s, hertz) or possible
     is_slow = slow.time_constant_s > _SHORTEST * pause_s
     return slow if is_slow and (slow.fits_well or slow.is_certain) else None
 
