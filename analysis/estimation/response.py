@@ -64,8 +64,8 @@ def find_response(train: Train, settle_s: float | None, occasional: OccasionalWo
     has_tail = bool(slow and slow.is_certain)
 
     def is_mains(hum: Hum) -> bool:
-        """What a fit leaves of a tail keeps step with the windows too, at any frequency."""
-        return hum.is_nominal or not has_tail
+        """Return whether it is no remnant of the tail, which keeps step at any frequency."""
+        return hum.is_nominal or not (has_tail and hum.is_in_step(train))
 
     if (hum := fit_hum(fit)) and is_mains(hum):
         is_known = slow and slow.fits_well and slow.sigmas > CLEAR and not hum.is_in_step(train)

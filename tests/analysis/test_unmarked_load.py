@@ -43,6 +43,20 @@ def test_work_at_an_end_of_the_trace_is_no_idle(work, seed):
     assert net.value == pytest.approx(made.truths()["a"]["net_energy_j"], rel=0.01)
 
 
+@pytest.mark.parametrize("count", [4, 9])
+@pytest.mark.parametrize("seed", range(3))
+def test_the_tail_of_a_long_last_window_is_no_closing_report(count, seed):
+    made = bench(np.random.default_rng(seed), (count, count + 1), (20, 30), apart=(100, 120))
+    made = made.but(
+        lengths=np.append(made.lengths[:-1], 250),
+        names=np.array([*"a" * (count - 1), "b"]),
+        response=np.exp(-np.arange(2000) / 150) / 150.5,
+        noise=made.noise / 10,
+    )
+    net = made.analyze(table=made.table).row("b").net_energy_j
+    assert net.value == pytest.approx(made.truths()["b"]["net_energy_j"], rel=0.02)
+
+
 @pytest.mark.full
 @pytest.mark.parametrize("work", [boot, few_jobs])
 def test_it_feeds_a_slow_tail_and_does_not_hide_it(work):

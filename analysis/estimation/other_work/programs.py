@@ -25,30 +25,36 @@ _LAG_ERROR, _EDGE_READINGS = 0.4, 0.1  # of the energy that a lag holds back; of
 
 
 def without_start_and_end(train: Train, rests: OuterRests | None) -> Train:
-    """Make a gap of work before the first window and after the last, unless others have it too.
+    """Make a gap of work before the first window and after the last, unless others have it too."""
+    stretches_s = [one for side in (-1, 1) if (one := _outer_work(train, rests, side))]
+    return train.on(train.cumulative.blanked(*np.sort(stretches_s).T)) if stretches_s else train
+
+
+def _outer_work(train: Train, rests: OuterRests | None, side: int) -> tuple[float, float] | None:
+    """Return the ends of such work, before the windows if `side` is -1 and after them if it is 1.
 
     With no rests at the ends of the trace, the other pauses say what idle is.
     """
-    cumulative, stretches_s = train.cumulative, []
     if not rests and len(train) < _FEW:
-        return train
-    for edges_s, side in ((train.starts_s, -1), (train.ends_s[::-1], 1)):
-        reach_s = side * train.pause_s / 2
-        beside_w = cumulative.power(*np.sort([edges_s, edges_s + reach_s], axis=0))
-        further_w = cumulative.power(*np.sort(edges_s[0] + reach_s * np.array([1, 2])))
-        if rests:
-            limit_w = 2 * beside_w[1:].max() - rests.idle_w + rests.band_w
-            end_s = (rests.first_s, rests.last_s)[side > 0] + side * rests.block_s
-        else:
-            inside_w = cumulative.power(train.starts_s, train.ends_s)[train.is_work]
-            least_w = _MATERIAL * abs(inside_w.mean() - beside_w[1:].min())
-            limit_w = beside_w[1:].max() + max(_BEYOND * np.ptp(beside_w[1:]), least_w)
-            end_s = side * np.inf
-        if beside_w[0] > limit_w:
-            stretches_s.append(sorted([edges_s[0], end_s]))
-        elif further_w > limit_w and not rests:
-            stretches_s.append(sorted([edges_s[0] + reach_s, end_s]))
-    return train.on(cumulative.blanked(*np.transpose(stretches_s))) if stretches_s else train
+        return None
+    cumulative, reach_s = train.cumulative, side * train.pause_s / 2
+    edges_s = (train.ends_s if side > 0 else train.starts_s)[::-side]  # from that end inwards
+    beside_w = cumulative.power(*np.sort([edges_s, edges_s + reach_s], axis=0))
+    inside_w = cumulative.power(train.starts_s, train.ends_s)
+    idle_w, others_w = rests.idle_w if rests else beside_w[1:].min(), beside_w[1:].max()
+    # A window's lead and tail may be as much larger than the others' as its energy is.
+    shown_j = ((inside_w - idle_w) * train.lengths_s)[::-side]
+    scale = max(shown_j[0] / shown_j[1:].max(), 1) if shown_j[1:].max() > 0 else 1
+    if rests:
+        is_work = beside_w[0] - idle_w > 2 * scale * (others_w - idle_w) + rests.band_w
+        end_s = (rests.last_s if side > 0 else rests.first_s) + side * rests.block_s
+        return (edges_s[0], end_s) if is_work else None
+    least_w = _MATERIAL * abs(inside_w[train.is_work].mean() - idle_w)
+    limit_w = others_w + scale * max(_BEYOND * (others_w - idle_w), least_w)
+    for near_s in edges_s[0], edges_s[0] + reach_s:
+        if cumulative.power(*sorted([near_s, near_s + reach_s])) > limit_w:
+            return near_s, side * np.inf
+    return None
 
 
 def between_edges(rests: OuterRests, is_host: bool) -> NetEnergies | None:
