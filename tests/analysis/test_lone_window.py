@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+from faulty_benches import bench
+from random_benches import SLOW_TAIL, impulse_response
 from rigs import IDLE_A, LOAD_A, VOLTS, net, pulses, rig_of
 
 from joulebyte.core.window import ListedWindow
@@ -68,3 +70,17 @@ def test_an_idle_that_bends_is_followed_beneath_the_window():
         errors.append(abs(figure.value - 1))
         assert figure.low <= 1 <= figure.high if figure.has_interval else errors[-1] < 0.02
     assert np.quantile(errors, 0.75) < 0.02
+
+
+@pytest.mark.parametrize("count", [1, 2, 3])
+def test_a_tail_that_outlasts_the_pause_is_fitted_to_a_few_windows(count):
+    misses = []
+    for seed in range(12):
+        made = bench(np.random.default_rng([seed, count]), (count, count + 1), (40, 200))
+        response = impulse_response(made.random, SLOW_TAIL, made.pause / 2, made.samples)
+        made = made.but(response=response, noise=made.noise / 3)
+        if net := made.analyze(table=made.table).rows[0].net_energy_j:
+            true_j = made.truths()["a"]["net_energy_j"]
+            half_j = net.high - net.value if net.has_interval else 0
+            misses.append(abs(net.value - true_j) > max(half_j, 0.02 * true_j))
+    assert len(misses) >= 8 and sum(misses) <= 1

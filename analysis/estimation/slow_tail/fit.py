@@ -16,12 +16,12 @@ from joulebyte.core.estimate import NORMAL_95
 
 # All tuned. Shares are of the usual pause.
 _FIRST_SHARES = (0.4, 0.2, EARLIEST)  # from where a pause may be free of the faster response
-_SHORTEST = 1 / 6  # a shorter time constant dies within the pause
+SHORTEST = 1 / 6  # a shorter time constant dies within the pause
 _SLOWEST_FAINT = 4  # in cycles: a faint tail that is slower cannot be told from drift
 POSSIBLE, CERTAIN, CLEAR = 2.4, 6, 15  # standard errors by which the tail stands out
 _CARRIED = 3.3  # likewise, for a tail that only the bursts show to be possible
 _WORST_FIT = 4  # the usual pause's misfit, in variances of its noise, for a tail to be possible
-_PLAUSIBLE, _PENALTY = 7, 4  # in χ²: how much worse than the best a fit may be, and each unknown
+PLAUSIBLE, PENALTY = 7, 4  # in χ²: how much worse than the best a fit may be, and each unknown
 _LARGER = 1.5  # times the best fit's tail
 _OTHER_SHAPE = 2  # times the error, for a tail that is no exponential
 _STIFF_SIZES = (2, 3, 5, 8)
@@ -54,12 +54,12 @@ class SlowTail:
         if not self.is_certain:
             return train
         times_s = train.cumulative.times_s
-        totals_j = _delivered(train, self.energy_j, self.time_constant_s, times_s)
+        totals_j = delivered(train, self.energy_j, self.time_constant_s, times_s)
         totals_j -= self.initial_j * np.exp((times_s[0] - times_s) / self.time_constant_s)
         return train.less(totals_j - totals_j[0])
 
 
-def _delivered(train: Train, energy_j: Floats, time_constant_s: float, times_s: Floats) -> Floats:
+def delivered(train: Train, energy_j: Floats, time_constant_s: float, times_s: Floats) -> Floats:
     """Return the energy that has passed a first-order lag by each time."""
     lengths = np.maximum(train.lengths_s / time_constant_s, 1e-9)
     held_j = energy_j * -np.expm1(-lengths) / lengths  # as each window ends
@@ -81,7 +81,7 @@ def _delivered(train: Train, energy_j: Floats, time_constant_s: float, times_s: 
 def _columns(cells: Cells, drives: Floats, time_constant_s: float) -> Floats:
     """Return each drive's energy in each cell, and last that of a tail from before."""
     initial = -np.exp((cells.train.cumulative.start_s - cells.times_s) / time_constant_s)
-    driven = _delivered(cells.train, drives, time_constant_s, cells.times_s)
+    driven = delivered(cells.train, drives, time_constant_s, cells.times_s)
     totals = np.vstack([driven, [initial]])
     return np.asarray(totals[:, 1] - totals[:, 0]).T
 
@@ -120,7 +120,7 @@ def fit_slow_tail(
         may_be_there = slow.is_certain and slow.time_constant_s > train.cycle_s
         possible = replace(slow, sigmas=POSSIBLE) if may_be_there else None
         return fit_slow_tail(train, late_s, hertz) or possible
-    is_slow = slow.time_constant_s > _SHORTEST * pause_s
+    is_slow = slow.time_constant_s > SHORTEST * pause_s
     return slow if is_slow and (slow.fits_well or slow.is_certain) else None
 
 
@@ -136,7 +136,7 @@ def _first_of_each_kind(train: Train) -> Indices:
 def _find(
     cells: Cells, pause_s: float, earliest_s: float, possible: float = POSSIBLE
 ) -> _Sighting | None:
-    shortest_s, found, most, head = _SHORTEST * pause_s, None, 0.0, cells.train
+    shortest_s, found, most, head = SHORTEST * pause_s, None, 0.0, cells.train
     drives = _mean_and_contrasts(head)
     designs = [_columns(cells, drives, shortest_s * 2.0**power)[:, :-1] for power in range(-2, 7)]
     noise = cells.noise([one[:, :1] for one in designs] + [one[:, 1:] for one in designs[2::3]])
@@ -183,11 +183,11 @@ class _Candidate(NamedTuple):
 
     def distance_w(self, best: "_Candidate", pause_s: float) -> Floats:
         """Return how far from the best fit's powers this one's may lie, if it is plausible."""
-        room = best.score + _PLAUSIBLE - self.score
+        room = best.score + PLAUSIBLE - self.score
         ratio = abs(self.power_w).max() / (abs(best.power_w).max() or 1)
         if self.spline_size > best.spline_size and ratio > _LARGER:
             # Idle would have to sink just as that larger tail builds up, which is a coincidence.
-            room -= _PENALTY * np.log(ratio / _LARGER)
+            room -= PENALTY * np.log(ratio / _LARGER)
         if room <= 0:
             return np.zeros(len(self.power_w))
         # The span sums what comes early, so only the rest depends on the fit.
@@ -211,7 +211,7 @@ def _fit(train: Train, regression: Regression, size: int, sigmas: float) -> Slow
     # Drift and a tail can stand in for each other, so idle is tried as stiff and as supple curves.
     idles = [(size, False), *((one, False) for one in _STIFF_SIZES if one < size), (2, True)]
     for unknowns, has_initial in idles:
-        low_s, high_s = _SHORTEST * train.pause_s / 2, slowest_s
+        low_s, high_s = SHORTEST * train.pause_s / 2, slowest_s
         for _ in range(6):  # ever closer around the time constants that fit
             grid_s = np.geomspace(low_s, high_s, 12)
             designs = [_columns(cells, drives, one)[:, : count + has_initial] for one in grid_s]
@@ -220,11 +220,11 @@ def _fit(train: Train, regression: Regression, size: int, sigmas: float) -> Slow
                 excess = fits.excess  # of the supplest, for all, so that their scores compare
                 fits_well = fits.misfit < _WORST_FIT and fits.level < WORST_LEVEL
             scores = fits.squares / excess
-            fitting = np.flatnonzero(scores <= scores.min() + _PLAUSIBLE)
+            fitting = np.flatnonzero(scores <= scores.min() + PLAUSIBLE)
             if len(fitting) > 4:
                 break
             low_s, high_s = grid_s[np.clip([fitting[0] - 1, fitting[-1] + 1], 0, 11)]
-        scores += _PENALTY * (unknowns + 4 * has_initial)
+        scores += PENALTY * (unknowns + 4 * has_initial)
         powers_w, variances = fits.amplitudes, fits.variances * excess
         columns = powers_w[:, -1] * has_initial, powers_w[:, :count], variances[:, :count]
         rows += map(partial(_Candidate, unknowns), scores, grid_s.tolist(), *columns)
