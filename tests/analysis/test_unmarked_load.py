@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from faulty_benches import bench
 from random_benches import SLOW_TAIL, impulse_response, random_bench
+from random_odd_rigs import random_odd_rig
 
 
 def boot(made):
@@ -79,4 +80,10 @@ def test_nor_do_calls_that_the_marker_missed():
 @pytest.mark.full
 def test_a_ripple_in_step_with_a_slow_tail_is_neither_hum_nor_sure_work(shared):
     made = random_bench(40_143, recorded=True, slow=True)
+    assert made.net().low < made.true_j < made.net().high
+
+
+@pytest.mark.parametrize("seed", [20_105, 20_273])
+def test_a_rest_above_pauses_that_ring_is_no_boot(seed):
+    made = random_odd_rig(seed)
     assert made.net().low < made.true_j < made.net().high

@@ -19,6 +19,7 @@ _BUSY = 0.75  # of the windows' power: pauses that draw more are no idle on any 
 _FADES, _GRADUAL = 0.1, 0.7  # a tail falls by so much of its level, and by less of that at once
 _FEW = 8  # windows: with fewer, the first and the last spoil what is usual beside them
 _BEYOND = 2  # times the range of the other pauses, by which a start-up lies above them
+_LEAST_WORK = 0.1  # of the load: ringing can leave the pauses a little below a true rest
 _STEADIER = 10  # a ratio of variances that chance does not give
 _PARTS, _LEVEL = 16, 0.95  # of a pause; and of a window's highest part, that its first one has
 _LAG_ERROR, _EDGE_READINGS = 0.4, 0.1  # of the energy that a lag holds back; of each edge's step
@@ -49,12 +50,13 @@ def _outer_work(train: Train, rests: OuterRests | None, side: int) -> tuple[floa
         is_work = beside_w[0] - idle_w > 2 * scale * (others_w - idle_w) + rests.band_w
         end_s = (rests.last_s if side > 0 else rests.first_s) + side * rests.block_s
         return (edges_s[0], end_s) if is_work else None
-    least_w = _MATERIAL * abs(inside_w[train.is_work].mean() - idle_w)
+    least_w = _LEAST_WORK * abs(inside_w[train.is_work].mean() - idle_w)
     limit_w = others_w + scale * max(_BEYOND * (others_w - idle_w), least_w)
-    for near_s in edges_s[0], edges_s[0] + reach_s:
-        if cumulative.power(*sorted([near_s, near_s + reach_s])) > limit_w:
-            return near_s, side * np.inf
-    return None
+    if beside_w[0] > limit_w:
+        return edges_s[0], side * np.inf
+    further_w = cumulative.power(*np.sort([edges_s + reach_s, edges_s + 2 * reach_s], axis=0))
+    is_work = further_w[0] > max(limit_w, np.median(further_w[1:]) + least_w)
+    return (edges_s[0] + reach_s, side * np.inf) if is_work else None
 
 
 def between_edges(rests: OuterRests, is_host: bool) -> NetEnergies | None:
