@@ -8,6 +8,7 @@ import pytest
 from outside import ROOT
 from random_wakeups import random_wakeups
 from scipy.signal import lfilter
+from waveform import STEADY_METER
 
 import joulebyte
 from joulebyte import JoulebyteError
@@ -225,9 +226,7 @@ def test_a_programs_nested_marks_are_phases(tmp_path, language):
         (tmp_path / "main.c").write_text(NESTED_IN_C)
         compiler, include = Compiler(for_host=True), f"-I{ROOT}/firmware-triggers/marker/src"
         command = [str(link_for_host([compiler.compile(tmp_path / "main.c", [include])], compiler))]
-    (meter := tmp_path / "slow.toml").write_text(
-        'kind = "virtual"\nrate = "20kHz"\nnoise = "1uA"\n'
-    )
+    (meter := tmp_path / "steady.toml").write_text(STEADY_METER)
     result = joulebyte.record(str(meter), command=command, pause=0.1, out=tmp_path / "run")
     marks = [(one.label, one.within, one.bytes) for one in result.windows]
     assert marks == [("wake", None, None), ("crypto", "wake", 64)] * 9

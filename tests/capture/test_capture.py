@@ -13,6 +13,7 @@ import pytest
 from doubles import sysfs
 from playing import until
 from rigs import codes
+from waveform import STEADY_METER
 
 import joulebyte
 from joulebyte.capture.recording import recorder as recorder_module
@@ -102,7 +103,8 @@ def test_a_meters_own_clock_is_found_from_the_quickest_arrivals():
 
 
 def test_a_command_is_a_window_and_one_that_fails_gets_no_figure(cli):
-    job = "capture", "--meter", "virtual", "--rate", "10kHz", "--pause", "0.1", "--bytes", 100
+    Path("steady.toml").write_text(STEADY_METER)
+    job = "capture", "--meter", "steady.toml", "--pause", "0.1", "--bytes", 100
     result = cli.json(*job, "--repeats", 3, "--out", "run", "--", "sleep", "0.2")
     (row,) = result["rows"]
     assert (row["label"], row["windows"], row["bytes"]) == ("sleep", 3, 100)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from outside import ROOT, program
+from waveform import STEADY_METER
 
 import joulebyte
 from joulebyte.firmware.toolchain import Compiler, run_tool
@@ -53,7 +54,7 @@ threading.Thread(target=read_all_along).start()
 marking = "import joulebyte, time\nwith joulebyte.window('µ', bytes=8): time.sleep(0.25)"
 try:
     result = joulebyte.record(
-        "virtual", out="run", rate="2kHz", pause=0.8, command=[sys.executable, "-c", marking]
+        "steady.toml", out="run", rate="2kHz", pause=0.8, command=[sys.executable, "-c", marking]
     )
 finally:
     is_done.set()
@@ -104,6 +105,7 @@ def test_windows_analyses_exports_reports_records_and_marks(tmp_path):
     (metadata := tmp_path / "metadata/joulebyte-0.dist-info").mkdir(parents=True)
     (metadata / "METADATA").write_text(distribution("joulebyte").read_text("METADATA"))
     (tmp_path / "steps.py").write_text(ON_WINDOWS, "utf-8")
+    (tmp_path / "steady.toml").write_text(STEADY_METER)
     missing = ROOT / "tests/support/emulators/bcryptprimitives.c"
     library = Path(python).with_name("bcryptprimitives.dll")
     zig_cc("x86_64-windows-gnu", "-shared", missing, "-ladvapi32", "-o", library)

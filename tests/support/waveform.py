@@ -9,6 +9,9 @@ from joulebyte.models.virtual.meter import record
 from joulebyte.models.virtual.schedule import Activity, lay_out
 
 VOLTS, SLEEP_A, ACTIVE_A = 3.3, 2e-3, 32e-3
+# A meter's file for a program's marks. Made-up work would fall on them by chance, and could be
+# refused as a tail.
+STEADY_METER = 'kind = "virtual"\nrate = "10kHz"\ngain = 0\noffset = "1mA"\n'
 
 
 class Waveform:
