@@ -1,7 +1,7 @@
 """Measures the error of the net energy, and how often its interval holds the truth.
 
-Name parts to run only those: rigs, gpu, benches, wake-ups, slow, meters, lone, programs, batches,
-timers, detect, phases, surrounded, filters, filters-surrounded.
+Name parts to run only those: rigs, gpu, benches, wake-ups, slow, few, meters, lone, odd, programs,
+batches, timers, detect, phases, surrounded, filters, filters-surrounded.
 """
 
 import sys
@@ -16,7 +16,14 @@ from filters import FILTERS  # noqa: E402
 from hard_cases import CASES  # noqa: E402
 from outside import SHARED  # noqa: E402
 from random_batches import random_batches  # noqa: E402
-from random_benches import RESPONSES, judged, outcomes, scores, without_marks  # noqa: E402
+from random_benches import (  # noqa: E402
+    RESPONSES,
+    judged,
+    outcomes,
+    random_bench,
+    scores,
+    without_marks,
+)
 from random_odd_rigs import random_odd_rig  # noqa: E402
 from random_programs import (  # noqa: E402
     random_errands,
@@ -97,6 +104,15 @@ def drawn(title, draw, count=300):
     show(title, found, by_kind=True)
 
 
+def few_windows():
+    def draw(seed, slow):
+        is_recorded = SHARED.is_dir() and seed % 3 == 0
+        return random_bench(seed, is_recorded, extras=False, slow=slow, calls=2 + seed // 3 % 8)
+
+    drawn("Random benches of two to nine windows", lambda seed: draw(seed, False), 200)
+    drawn("The same with a tail that outlasts the pause", lambda seed: draw(seed, True), 200)
+
+
 def programs():
     drawn("Simulated programs that mark only some of their work", random_program)
     drawn("Windows beside work that varies, or comes only with some", random_surroundings)
@@ -156,6 +172,7 @@ if __name__ == "__main__":
         "slow": lambda: benches(
             "The same with a tail that outlasts the pause", 200, first=40_000, slow=True
         ),
+        "few": few_windows,
         "meters": lambda: drawn("Few or many windows behind a meter's filter", random_filtered),
         "lone": lone,
         "odd": lambda: drawn("Odd meters, supplies and markers", random_odd_rig, 700),

@@ -42,7 +42,7 @@ from joulebyte.analysis.estimation.slow_tail.crediting import (
     with_slow_tail,
     with_tail_in_pauses,
 )
-from joulebyte.analysis.estimation.slow_tail.fit import fit_slow_tail
+from joulebyte.analysis.estimation.slow_tail.search import find_slow_tail
 from joulebyte.analysis.estimation.spans import NEARLY_SETTLED, Reach
 from joulebyte.analysis.estimation.train import LEAST_PAUSE, Train
 from joulebyte.analysis.signals.cumulative import CumulativeEnergy
@@ -86,7 +86,7 @@ def _estimate(
 ) -> NetEnergies | None:
     rests = find_outer_rests(train) if settle_s is None else None
     if rests and (net := between_edges(rests, is_host)):
-        slow = fit_slow_tail(train)  # beneath drift, a tail can pass for work in the pauses
+        slow = find_slow_tail(train)  # beneath drift, a tail can pass for work in the pauses
         if not (slow and slow.explains_pauses):
             return with_tail_in_pauses(net, slow, train)
     if train.pause_s < LEAST_PAUSE * train.period_s:
@@ -110,7 +110,7 @@ def _estimate(
 def _without_work_in_pauses(train: Train) -> Train:
     """Make gaps of unmarked work, unless they would hide a slow tail."""
     left = without_locked_work(without_far_work(train))
-    slow = None if left is train else fit_slow_tail(train)
+    slow = None if left is train else find_slow_tail(train)
     return train if slow and slow.explains_pauses else left
 
 

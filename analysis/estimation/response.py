@@ -7,14 +7,8 @@ import numpy as np
 from joulebyte.analysis.estimation.background import IdleFit
 from joulebyte.analysis.estimation.other_work.occasional import OccasionalWork
 from joulebyte.analysis.estimation.periodic.hum import Hum, fit_hum
-from joulebyte.analysis.estimation.slow_tail.few_windows import fit_tail_of_few
-from joulebyte.analysis.estimation.slow_tail.fit import (
-    CERTAIN,
-    CLEAR,
-    POSSIBLE,
-    SlowTail,
-    fit_slow_tail,
-)
+from joulebyte.analysis.estimation.slow_tail.search import find_slow_tail
+from joulebyte.analysis.estimation.slow_tail.tail import CERTAIN, CLEAR, POSSIBLE, SlowTail
 from joulebyte.analysis.estimation.spans import Reach, choose_reach
 from joulebyte.analysis.estimation.train import Train
 from joulebyte.analysis.signals.integration import DENSE_WINDOWS
@@ -100,10 +94,10 @@ def _fit_beside(
     """Fit a slow tail beside the hum. Where they are in step, either holds some of the other."""
     clean = train.less(hum.energy_j) if hum else train
     if not (hum and hum.is_in_step(train)):
-        return hum, fit_slow_tail(clean, earliest_s) or fit_tail_of_few(clean, earliest_s)
+        return hum, find_slow_tail(clean, earliest_s)
     # The harmonics are taken for the tail's own, unless it then fails to fit.
-    slow = fit_slow_tail(train, earliest_s, hum.hertz[:1]) or fit_tail_of_few(train, earliest_s)
+    slow = find_slow_tail(train, earliest_s, hum.hertz[:1])
     if len(hum.hertz) > 1 and not (slow and slow.fits_well):
-        slow = fit_slow_tail(clean, earliest_s, hum.hertz) or slow
+        slow = find_slow_tail(clean, earliest_s, hum.hertz) or slow
     left = slow.remove_from(train) if slow else train
     return fit_hum(IdleFit(left, hum.fit.lead_s, hum.fit.tail_s), is_there=True), slow

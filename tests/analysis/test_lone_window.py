@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from faulty_benches import bench
-from random_benches import SLOW_TAIL, impulse_response
+from random_benches import SLOW_TAIL, impulse_response, random_bench
 from rigs import IDLE_A, LOAD_A, VOLTS, net, pulses, rig_of
 
 from joulebyte.core.window import ListedWindow
@@ -84,3 +84,26 @@ def test_a_tail_that_outlasts_the_pause_is_fitted_to_a_few_windows(count):
             half_j = net.high - net.value if net.has_interval else 0
             misses.append(abs(net.value - true_j) > max(half_j, 0.02 * true_j))
     assert len(misses) >= 8 and sum(misses) <= 1
+
+
+def is_far_off(net, true_j):
+    half_j = net.high - net.value if net and net.has_interval else 0
+    return bool(net) and abs(net.value - true_j) > max(2 * half_j, 0.02 * true_j)
+
+
+@pytest.mark.parametrize("calls", [1, 2, 4, 6])
+def test_ticks_hum_and_drift_hide_no_slow_tail_of_a_few_windows(calls):
+    benches = [random_bench(seed, extras=False, slow=True, calls=calls) for seed in range(700, 708)]
+    assert sum(is_far_off(one.net(), one.true_j) for one in benches) <= 1
+
+
+@pytest.mark.parametrize("count", [2, 3, 5, 8])
+@pytest.mark.parametrize("pauses", [4, 12])
+def test_a_tail_that_outlasts_the_whole_recording_is_not_cut_short(count, pauses):
+    made = bench(np.random.default_rng([count, pauses]), (count, count + 1), (40, 200))
+    lag = pauses * made.pause
+    response = 0.4 * np.exp(-np.arange(made.samples) / lag) * -np.expm1(-1 / lag)
+    response[0] += 0.6
+    made = made.but(response=response, noise=made.noise / 30)
+    net = made.analyze(table=made.table).rows[0].net_energy_j
+    assert net and not is_far_off(net, made.truths()["a"]["net_energy_j"])

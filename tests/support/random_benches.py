@@ -76,11 +76,12 @@ def without_marks(seed, recorded=False):
     return UnmarkedBench(**vars(random_bench(seed, recorded and seed % 3 == 0, extras=False)))
 
 
-def random_bench(seed, recorded=False, extras=True, slow=False, wake=False):
+def random_bench(seed, recorded=False, extras=True, slow=False, wake=False, calls=None):
     """Draw a bench. Its response dies within half a pause, unless it is `slow`.
 
     `extras` allows controls, labels, counters, gaps, surrounding work and calls that vary.
     `wake` puts each window inside other work, which may be shorter than the response.
+    `calls` fixes the number of windows.
     """
     layout, load, response, background, meter = np.random.default_rng([seed, 16]).spawn(5)
     kinds = set()
@@ -96,7 +97,7 @@ def random_bench(seed, recorded=False, extras=True, slow=False, wake=False):
     if has(layout, "controls", 0.2 * extras * (not wake)):
         labels.append("control")
     count = max(int(layout.integers(10, 51)) // len(labels), 6) * len(labels)
-    names = np.resize(labels, count)
+    names = np.resize(labels, count := calls or count)
     length = float(round(log_uniform(layout, 20, 300)))
     pause = round(length * layout.uniform(4, 20))
     scales = {"a": 1, "b": layout.uniform(0.4, 2), "c": layout.uniform(0.4, 2), "control": 0}

@@ -11,7 +11,8 @@ from joulebyte.analysis.robust import deviation
 from joulebyte.core.columns import Floats, Indices
 
 # All tuned.
-_MOST_WINDOWS, _FEW_WINDOWS = 64, 4
+_MOST_WINDOWS = 64
+FEW_WINDOWS = 4  # fewer show no scatter, and their mean keeps every burst
 _EVEN_CELLS, _CELLS_PER_OCTAVE = 64, 3
 _DISTORTED = 0.4  # the share by which trimming may change the size of a window's shape
 _TOLERANCE, _WIDEST_TOLERANCE = 0.003, 0.1  # of the power: at the edges, and far from them
@@ -136,7 +137,7 @@ def _between_knots(fit: IdleFit, times_s: Floats, middles: Floats, power_w: Floa
 def _noise(each_w: Floats, usual_w: Floats, widths: Floats) -> Floats:
     """Return the standard uncertainty of each cell: from the windows' scatter, if they show it."""
     white = widths**-0.5
-    if len(each_w) < _FEW_WINDOWS:
+    if len(each_w) < FEW_WINDOWS:
         return np.asarray(white * deviation(np.diff(usual_w) / np.hypot(white[1:], white[:-1])))
     spread_w = np.ptp(np.quantile(each_w, [0.25, 0.75], axis=0), axis=0) / 2
     spread_w = np.maximum(spread_w, white * deviation((each_w - usual_w) / white))
@@ -146,7 +147,7 @@ def _noise(each_w: Floats, usual_w: Floats, widths: Floats) -> Floats:
 def _shared(scatter: Floats) -> Floats:
     """Return the principal components of the windows' scatter (rows) that chance does not give."""
     count, cells = scatter.shape
-    if count < _FEW_WINDOWS:
+    if count < FEW_WINDOWS:
         return scatter[:0]
     scatter = (scatter / np.sqrt(count - 1)).clip(-_OUTLYING, _OUTLYING) / np.sqrt(count - 1)
     _, sizes, patterns = np.linalg.svd(scatter, full_matrices=False)

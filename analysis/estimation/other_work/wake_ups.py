@@ -9,14 +9,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from joulebyte.analysis.estimation.background import IdleFit
-from joulebyte.analysis.estimation.energies import NetEnergies, NoFigureError
+from joulebyte.analysis.estimation.energies import TWO_READINGS, NetEnergies, NoFigureError
 from joulebyte.analysis.estimation.other_work.evidence import averaged, is_unsound, show_work
 from joulebyte.analysis.estimation.other_work.load_steps import LEAST_EDGE, StepFit
-from joulebyte.analysis.estimation.other_work.mean_window import mean_window
+from joulebyte.analysis.estimation.other_work.mean_window import FEW_WINDOWS, mean_window
 from joulebyte.analysis.estimation.other_work.profile import Profile
 from joulebyte.analysis.estimation.other_work.step_search import fit_steps_on_a_tail
 from joulebyte.analysis.estimation.placebo import Residual
-from joulebyte.analysis.estimation.slow_tail.fit import SlowTail, fit_slow_tail
+from joulebyte.analysis.estimation.slow_tail.search import find_slow_tail
+from joulebyte.analysis.estimation.slow_tail.tail import SlowTail
 from joulebyte.analysis.estimation.train import Train
 from joulebyte.core.columns import Floats
 from joulebyte.core.warnings import WarningCode
@@ -38,12 +39,13 @@ class WakeUps:
     train: Train
     shares: dict[int, tuple[float, float]]  # by group
     time_constant_s: float  # of the tail that those were fitted with
-    was_credited: bool  # the windows alone showed that tail
+    alone: NetEnergies  # the estimate for the windows as they are marked
 
     def split(self, whole: NetEnergies) -> NetEnergies:
         """Take the other work off. A group that was not fitted has the first one's, less surely."""
         ratio = whole.provenance.get("time_constant_s", self.time_constant_s) / self.time_constant_s
-        is_lost = self.was_credited and not (whole.warning or "response" in whole.errors_j)
+        was_credited = "time_constant_s" in self.alone.provenance
+        is_lost = was_credited and not (whole.warning or "response" in whole.errors_j)
         if is_lost or max(ratio, 1 / ratio) > _WORST_RATIO:
             cause = "Other work lies beside the windows, and no one tail fits the pauses after it."
             raise NoFigureError(WarningCode.UNSETTLED.warn(cause))
@@ -58,9 +60,16 @@ class WakeUps:
             other_j[windows], error_j[windows] = np.outer([1 - share, error], means_j[windows])
         own = 1 - np.divide(other_j, means_j, np.zeros(len(groups)), where=means_j != 0)
         errors_j = {name: own * moves_j for name, moves_j in whole.errors_j.items()}
+        moved_j = np.zeros(len(groups))
+        if self.train.is_work.sum() < FEW_WINDOWS:  # the work may be a burst of the background
+            moved_j = (self.alone.energy_j - whole.energy_j + other_j) / 2
+            errors_j["reading"] = TWO_READINGS * abs(moved_j)
+            errors_j["response"] = np.maximum(
+                errors_j.get("response", 0), self.alone.errors_j.get("response", 0)
+            )
         return replace(
             whole,
-            energy_j=whole.energy_j - other_j,
+            energy_j=whole.energy_j - other_j + moved_j,
             errors_j=errors_j | {"edges": np.hypot(error_j, errors_j.get("edges", 0))},
             other_work_j=other_j + (0 if whole.other_work_j is None else whole.other_work_j),
         )
@@ -76,7 +85,7 @@ def find_hidden_tail(train: Train, net: NetEnergies) -> SlowTail | None:
     work_s = _WORK * train.pause_s
     if not net.warning and net.other_work_j is None and net.provenance["lead_s"] < work_s / 2:
         return None
-    slow = fit_slow_tail(_widened(_without_periodic(train, net), train.pause_s, work_s))
+    slow = find_slow_tail(_widened(_without_periodic(train, net), train.pause_s, work_s))
     if slow and not slow.fits_well and net.other_work_j is not None:
         return None  # that work may reach further
     # Work of varying length fades like a faint tail, but within the pause.
@@ -113,7 +122,7 @@ def find_wake_ups(train: Train, net: NetEnergies, hidden: SlowTail | None) -> Wa
     if not reaches.any():
         return None
     widened = _widened(train, *reaches.T * train.period_s)
-    return WakeUps(widened, shares, tail_s, "time_constant_s" in net.provenance)
+    return WakeUps(widened, shares, tail_s, net)
 
 
 def _may_be_wake_ups(train: Train) -> bool:

@@ -6,7 +6,7 @@ import numpy as np
 
 from joulebyte.analysis.estimation.background import IdleFit
 from joulebyte.analysis.estimation.energies import TWO_READINGS, NetEnergies, NoFigureError
-from joulebyte.analysis.estimation.slow_tail.fit import CLEAR, SlowTail
+from joulebyte.analysis.estimation.slow_tail.tail import CLEAR, SlowTail
 from joulebyte.analysis.estimation.spans import NEARLY_SETTLED, Reach
 from joulebyte.analysis.estimation.train import Train
 from joulebyte.core.columns import Floats

@@ -1,7 +1,7 @@
-"""Fits a tail that outlasts the pause, as one exponential that runs on through later windows."""
+"""Fits a slow tail to what repeats in the pauses of four windows or more."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -9,6 +9,14 @@ import numpy as np
 
 from joulebyte.analysis.estimation.slow_tail.cells import EARLIEST, Cells
 from joulebyte.analysis.estimation.slow_tail.regression import WORST_LEVEL, Regression
+from joulebyte.analysis.estimation.slow_tail.tail import (
+    CERTAIN,
+    CLEAR,
+    POSSIBLE,
+    SHORTEST,
+    SlowTail,
+    delivered,
+)
 from joulebyte.analysis.estimation.train import UNCOUNTED, Train
 from joulebyte.analysis.signals.integration import DENSE_WINDOWS
 from joulebyte.core.columns import Floats, Indices
@@ -16,66 +24,16 @@ from joulebyte.core.estimate import NORMAL_95
 
 # All tuned. Shares are of the usual pause.
 _FIRST_SHARES = (0.4, 0.2, EARLIEST)  # from where a pause may be free of the faster response
-SHORTEST = 1 / 6  # a shorter time constant dies within the pause
 _SLOWEST_FAINT = 4  # in cycles: a faint tail that is slower cannot be told from drift
-POSSIBLE, CERTAIN, CLEAR = 2.4, 6, 15  # standard errors by which the tail stands out
-_CARRIED = 3.3  # likewise, for a tail that only the bursts show to be possible
+_SLOWEST_CLEAR = 20  # likewise: a clear one may outlast a short recording
+_CARRIED = 3.3  # standard errors, for a tail that only the bursts show to be possible
 _WORST_FIT = 4  # the usual pause's misfit, in variances of its noise, for a tail to be possible
-PLAUSIBLE, PENALTY = 7, 4  # in χ²: how much worse than the best a fit may be, and each unknown
+_PLAUSIBLE, _PENALTY = 7, 4  # in χ²: how much worse than the best a fit may be, and each unknown
 _LARGER = 1.5  # times the best fit's tail
 _OTHER_SHAPE = 2  # times the error, for a tail that is no exponential
 _STIFF_SIZES = (2, 3, 5, 8)
 _SMOOTHER = 0.6  # cells are trimmed if that lowers their noise so far
 _MOST_WINDOWS, _MOST_AMPLITUDES = 36, 8
-
-
-@dataclass(frozen=True)
-class SlowTail:
-    """The energy that each window delivers through a lag, and its standard uncertainty."""
-
-    time_constant_s: float
-    energy_j: Floats
-    error_j: Floats
-    initial_j: float  # still to come from before the trace
-    sigmas: float  # by how many standard errors it stands out
-    fits_well: bool
-    first_s: float  # how long after each window the fit begins
-
-    @property
-    def is_certain(self) -> bool:
-        return self.sigmas > CERTAIN
-
-    @property
-    def explains_pauses(self) -> bool:
-        return self.is_certain and self.fits_well
-
-    def remove_from(self, train: Train) -> Train:
-        """Return the train with this tail taken off its trace, if the tail is certain."""
-        if not self.is_certain:
-            return train
-        times_s = train.cumulative.times_s
-        totals_j = delivered(train, self.energy_j, self.time_constant_s, times_s)
-        totals_j -= self.initial_j * np.exp((times_s[0] - times_s) / self.time_constant_s)
-        return train.less(totals_j - totals_j[0])
-
-
-def delivered(train: Train, energy_j: Floats, time_constant_s: float, times_s: Floats) -> Floats:
-    """Return the energy that has passed a first-order lag by each time."""
-    lengths = np.maximum(train.lengths_s / time_constant_s, 1e-9)
-    held_j = energy_j * -np.expm1(-lengths) / lengths  # as each window ends
-    step = 1
-    while step < len(train):  # a prefix sum that decays
-        decay = np.exp((train.ends_s[:-step] - train.ends_s[step:]) / time_constant_s)
-        held_j[..., step:] += decay * held_j[..., :-step]
-        step *= 2
-    count = np.searchsorted(train.ends_s, times_s, side="right")
-    last, running = np.maximum(count - 1, 0), np.minimum(count, len(train) - 1)
-    decay = np.exp(np.minimum(train.ends_s[last] - times_s, 0) / time_constant_s)
-    ended_j = (np.cumsum(energy_j, axis=-1)[..., last] - held_j[..., last] * decay) * (count > 0)
-    inside = (
-        np.maximum(times_s - train.starts_s[running], 0) * (count < len(train)) / time_constant_s
-    )
-    return np.asarray(ended_j + (energy_j / lengths)[..., running] * (inside + np.expm1(-inside)))
 
 
 def _columns(cells: Cells, drives: Floats, time_constant_s: float) -> Floats:
@@ -92,13 +50,12 @@ class _Sighting(NamedTuple):
     sigmas: float
 
 
-def fit_slow_tail(
-    train: Train, earliest_s: float = 0.0, hertz: tuple[float, ...] = ()
+def fit_tail_by_repeats(
+    train: Train, earliest_s: float, hertz: tuple[float, ...]
 ) -> SlowTail | None:
     """Return the slow tail, if the pauses show one.
 
     Drift moves idle smoothly. A slow tail steps up in each window and decays in each pause.
-    It is told from hum at `hertz` by fitting both at once.
     """
     windows, pause_s = _first_of_each_kind(train), train.pause_s
     if len(windows) < 4:
@@ -119,7 +76,7 @@ def fit_slow_tail(
         # Something else may lie early in the pauses, but it would not pass for a very slow tail.
         may_be_there = slow.is_certain and slow.time_constant_s > train.cycle_s
         possible = replace(slow, sigmas=POSSIBLE) if may_be_there else None
-        return fit_slow_tail(train, late_s, hertz) or possible
+        return fit_tail_by_repeats(train, late_s, hertz) or possible
     is_slow = slow.time_constant_s > SHORTEST * pause_s
     return slow if is_slow and (slow.fits_well or slow.is_certain) else None
 
@@ -183,11 +140,11 @@ class _Candidate(NamedTuple):
 
     def distance_w(self, best: "_Candidate", pause_s: float) -> Floats:
         """Return how far from the best fit's powers this one's may lie, if it is plausible."""
-        room = best.score + PLAUSIBLE - self.score
+        room = best.score + _PLAUSIBLE - self.score
         ratio = abs(self.power_w).max() / (abs(best.power_w).max() or 1)
         if self.spline_size > best.spline_size and ratio > _LARGER:
             # Idle would have to sink just as that larger tail builds up, which is a coincidence.
-            room -= PENALTY * np.log(ratio / _LARGER)
+            room -= _PENALTY * np.log(ratio / _LARGER)
         if room <= 0:
             return np.zeros(len(self.power_w))
         # The span sums what comes early, so only the rest depends on the fit.
@@ -207,6 +164,8 @@ def _fit(train: Train, regression: Regression, size: int, sigmas: float) -> Slow
     kinds, count = np.minimum(np.searchsorted(present, kinds), len(present) - 1), len(present)
     drives = ((kinds == np.arange(count)[:, None]) * lengths_s)[:, :fitted]
     slowest_s = train.cycle_s * (fitted if sigmas > CERTAIN else min(fitted, _SLOWEST_FAINT))
+    if sigmas > CLEAR:
+        slowest_s = max(slowest_s, _SLOWEST_CLEAR * train.cycle_s)
     rows: list[_Candidate] = []
     # Drift and a tail can stand in for each other, so idle is tried as stiff and as supple curves.
     idles = [(size, False), *((one, False) for one in _STIFF_SIZES if one < size), (2, True)]
@@ -220,11 +179,11 @@ def _fit(train: Train, regression: Regression, size: int, sigmas: float) -> Slow
                 excess = fits.excess  # of the supplest, for all, so that their scores compare
                 fits_well = fits.misfit < _WORST_FIT and fits.level < WORST_LEVEL
             scores = fits.squares / excess
-            fitting = np.flatnonzero(scores <= scores.min() + PLAUSIBLE)
+            fitting = np.flatnonzero(scores <= scores.min() + _PLAUSIBLE)
             if len(fitting) > 4:
                 break
             low_s, high_s = grid_s[np.clip([fitting[0] - 1, fitting[-1] + 1], 0, 11)]
-        scores += PENALTY * (unknowns + 4 * has_initial)
+        scores += _PENALTY * (unknowns + 4 * has_initial)
         powers_w, variances = fits.amplitudes, fits.variances * excess
         columns = powers_w[:, -1] * has_initial, powers_w[:, :count], variances[:, :count]
         rows += map(partial(_Candidate, unknowns), scores, grid_s.tolist(), *columns)
