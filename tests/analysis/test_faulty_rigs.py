@@ -54,6 +54,13 @@ def test_a_rig_passes_as_often_as_a_95_percent_interval_must(analyzed, name):
     assert sum(passes(name, *analyzed(name, seed)) for seed in range(200, 205)) >= 4
 
 
+@pytest.mark.parametrize(("name", "seed"), [("wifi_beacon", 50004), ("rtos_tick", 50001)])
+def test_pulses_on_a_clock_of_their_own_are_taken_off(analyzed, name, seed):
+    row, true_j = analyzed(name, seed)
+    low_j, high_j = (row["net_energy_j"][end] for end in ("low", "high"))
+    assert (low_j, high_j) == pytest.approx((true_j, true_j), rel=0.005)
+
+
 @pytest.mark.parametrize("seed", [8800, 8807, 8837])
 def test_a_pulsed_idle_is_no_marker_that_jitters(analyzed, seed):
     assert passes("pfm_converter", *analyzed("pfm_converter", seed))

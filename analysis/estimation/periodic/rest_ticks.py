@@ -28,6 +28,7 @@ _MISFIT = 0.12  # a standard error, as a share of the pulse
 class Pattern:
     """The energy in each cell of a tick's period, and the standard error of its sum over a span."""
 
+    first_s: float  # when a period begins
     tick_s: float
     cells_j: Floats
     error_j: float
@@ -152,7 +153,8 @@ def _pattern(pulse: _Pulse, train: Train, timer_s: Floats) -> Pattern | None:
     noise_j = _noise_j(_above_flanks(rests_j, pulse.width), pulse.first, pulse.width)
     noise_j *= np.sqrt(width / pulse.width / len(runs_j))
     cells_j = np.roll(np.pad(own_j, (0, cells - width)), first)
-    return Pattern(pulse.tick_s, cells_j, float(np.hypot(noise_j, _MISFIT * own_j.sum())))
+    error_j = float(np.hypot(noise_j, _MISFIT * own_j.sum()))
+    return Pattern(timer_s[0], pulse.tick_s, cells_j, error_j)
 
 
 def _runs_in_pauses(

@@ -1,6 +1,7 @@
-"""Fits a tick that keeps step with the windows, as that of an RTOS does with a task that it wakes.
+"""Fits a periodic tick, so that it can be taken off as idle.
 
-Such a tick falls at the same places in every window, so it does not average out.
+One that keeps step with the windows, as that of an RTOS does with a task that it wakes, falls at
+the same places in every window. It does not average out.
 """
 
 from dataclasses import dataclass, replace
@@ -8,6 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from joulebyte.analysis.estimation.energies import NetEnergies
+from joulebyte.analysis.estimation.periodic.free_ticks import free_running_tick
 from joulebyte.analysis.estimation.periodic.hum import MAINS_HZ
 from joulebyte.analysis.estimation.periodic.rest_ticks import Pattern, tick_in_rests
 from joulebyte.analysis.estimation.train import Train
@@ -36,12 +38,25 @@ class Ticks:
         """Return an estimate that was made without the ticks, with them and their error."""
         periodic_j = self.energy_j + (net.periodic.energy_j if net.periodic else 0)
         # A control's error is negative, so that it adds to that of the case which it is taken off.
-        errors_j = net.errors_j | {"tick": np.where(train.is_control, -self.error_j, self.error_j)}
+        error_j = np.where(train.is_control, -self.error_j, self.error_j)
+        errors_j = net.errors_j | ({"tick": error_j} if self.error_j else {})
         periodic = replace(train.cumulative, energy_j=periodic_j)
         return replace(net, periodic=periodic, errors_j=errors_j)
 
 
 def fit_ticks(train: Train) -> Ticks | None:
+    """Return the ticks that keep step with the windows, or else those on a clock of their own."""
+    pattern = _tick_in_step(train) or free_running_tick(train)
+    if not pattern or _is_hum(pattern.cells_j, pattern.tick_s):
+        return None
+    cells = len(pattern.cells_j)
+    totals_j = np.append(0, np.cumsum(pattern.cells_j - pattern.cells_j.mean()))
+    places = (train.cumulative.times_s - pattern.first_s) / pattern.tick_s % 1 * cells
+    energy_j = np.interp(places, np.arange(cells + 1), totals_j)
+    return Ticks(energy_j - energy_j[0], pattern.error_j)
+
+
+def _tick_in_step(train: Train) -> Pattern | None:
     """Return the pattern that repeats up to each window, if the windows are on a timer."""
     starts_s = train.starts_s[train.is_counted]
     if len(starts_s) < _FEWEST_WINDOWS:
@@ -50,14 +65,7 @@ def fit_ticks(train: Train) -> Ticks | None:
     timer_s = first_s + cycle_s * places
     if np.abs(starts_s - timer_s).max() > max(_READINGS * train.period_s, _JITTER * cycle_s):
         return None
-    pattern = _tick_in_pauses(train, timer_s) or tick_in_rests(train, timer_s)
-    if not pattern or _is_hum(pattern.cells_j, pattern.tick_s):
-        return None
-    cells = len(pattern.cells_j)
-    totals_j = np.append(0, np.cumsum(pattern.cells_j - pattern.cells_j.mean()))
-    places = (train.cumulative.times_s - first_s) / pattern.tick_s % 1 * cells
-    energy_j = np.interp(places, np.arange(cells + 1), totals_j)
-    return Ticks(energy_j - energy_j[0], pattern.error_j)
+    return _tick_in_pauses(train, timer_s) or tick_in_rests(train, timer_s)
 
 
 def _tick_in_pauses(train: Train, timer_s: Floats) -> Pattern | None:
@@ -84,7 +92,7 @@ def _tick_in_pauses(train: Train, timer_s: Floats) -> Pattern | None:
                 continue
             cells_j = np.append(rest_j, cells_j)
         if found := _shared_pattern(cells_j, cells, is_strict=needs_rest):
-            return Pattern(tick_s, *found)
+            return Pattern(timer_s[0], tick_s, *found)
     return None
 
 
