@@ -49,7 +49,7 @@ class Estimate(Record):
         if random is None:
             return cls(value=value, systematic=terms)
         combined = math.hypot(random, *(value * size for size in terms.values()))
-        half = combined * _coverage_factor(effective_dof(combined, [(random, dof)]))
+        half = combined * coverage_factor(effective_dof(combined, [(random, dof)]))
         low, high = value - half, value + half
         return cls(value=value, low=low, high=high, random=random, dof=dof, systematic=terms)
 
@@ -172,7 +172,7 @@ def _open_towards(estimate: Estimate, side: float) -> Estimate:
     return estimate.as_lower_bound() if side > 0 else estimate
 
 
-def _coverage_factor(dof: float | None) -> float:
+def coverage_factor(dof: float | None) -> float:
     """Return Student's t for 95%. SciPy has it, but takes longer to import than most analyses."""
     if dof is None:
         return NORMAL_95

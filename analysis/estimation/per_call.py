@@ -8,7 +8,7 @@ import numpy as np
 
 from joulebyte.analysis.estimation.placebo import Placebos, combined
 from joulebyte.core.columns import Floats, Indices
-from joulebyte.core.estimate import effective_dof
+from joulebyte.core.estimate import coverage_factor, effective_dof
 
 _VARIED = 2  # tuned: the factor by which call counts must differ for a line to be fitted to them
 NOISY = 0.01  # tuned: of a lone window's energy
@@ -98,7 +98,9 @@ class PerCall:
                 return None, None
             noise_j = placebos.energy_j[:, self.windows] @ self.weights
             size = math.sqrt(np.mean(noise_j**2))
-            is_noisy = size > NOISY * abs(self.value(values))
+            # Two pauses hold few placebos, which may be quiet by chance.
+            half_width = coverage_factor(1 + placebos.dof) * size
+            is_noisy = half_width > 2 * NOISY * abs(self.value(values))
             return (size, 1 + placebos.dof) if is_noisy else (None, None)
         noise, dof = self._noise(values, placebos)
         if not (self.doubt and self.control) or noise is None:

@@ -72,6 +72,8 @@ def choose_reach(
     tails += [share * room_s for share in _LONG_TAILS if share * room_s > tails[-1]]
     fits = [IdleFit(train, lead_s, tail_s) for tail_s in tails]
     step = _first_to_agree(fits, noise(lead_s, min(_LATE * pause_s, 0.75 * room_s)))
+    if _shows_nothing(fits[step]):  # then no span can show that it holds all of the energy
+        least_s = max(least_s, 0.5 * room_s)
     wanted = max(step + _MARGIN_STEPS, int(np.searchsorted(tails, least_s)))
     tail_s = tails[max(min(wanted, len(tails) - 2), 0)]
     lead_s = find_lead(tail_s, noise(lead_s, tail_s)) if lead_s > period_s else lead_s
@@ -82,6 +84,15 @@ def choose_reach(
         return Reach(lead_s, tails[step], fit, unsettled)
     is_sharp = lead_s == tails[step] == period_s and _has_only_noise_beside(fit)
     return Reach(lead_s, tails[step], IdleFit(train, 0.0, 0.0) if is_sharp else fit)
+
+
+def _shows_nothing(fit: IdleFit) -> bool:
+    """Return whether the mean energy of the spans is lost in their noise."""
+    if not fit.has_idle:
+        return False
+    is_work, placebos_j = fit.train.is_work, fit.apply(Residual(fit).at(fit.bounds_s))[0]
+    noise_j = np.sqrt(np.mean(placebos_j[:, is_work].mean(axis=1) ** 2))
+    return bool(abs(fit.measured[0][is_work].mean()) < _SIGMAS * noise_j)
 
 
 def _unsettled(fits: list[IdleFit], step: int, rings: bool) -> float:

@@ -97,6 +97,24 @@ def test_ticks_hum_and_drift_hide_no_slow_tail_of_a_few_windows(calls):
     assert sum(is_far_off(one.net(), one.true_j) for one in benches) <= 1
 
 
+@pytest.mark.parametrize("count", [1, 2, 4])
+def test_a_noisy_load_that_comes_long_after_its_few_windows_is_not_missed(count):
+    for seed in range(10):
+        made = bench(np.random.default_rng([count, seed]), (count, count + 1), (40, 200))
+        response = np.arange(made.samples) == int(made.pause * (0.1 + 0.025 * seed))
+        made = made.but(response=response.astype(float), noise=4 * made.noise)
+        net = made.analyze(table=made.table).rows[0].net_energy_j
+        assert not is_far_off(net, made.truths()["a"]["net_energy_j"]), seed
+
+
+@pytest.mark.usefixtures("shared")
+@pytest.mark.parametrize(("seed", "calls"), [(10032, 2), (10062, 4)])
+def test_a_span_that_shows_only_recorded_noise_is_not_taken_for_the_whole(seed, calls):
+    made = random_bench(seed, recorded=True, extras=False, calls=calls)
+    net = made.net()
+    assert net.low < made.true_j < net.high
+
+
 @pytest.mark.parametrize("count", [2, 3, 5, 8])
 @pytest.mark.parametrize("pauses", [4, 12])
 def test_a_tail_that_outlasts_the_whole_recording_is_not_cut_short(count, pauses):

@@ -13,6 +13,7 @@ from joulebyte.core.columns import Floats
 # All tuned.
 _MOST_BLOCKS, _FEWEST_BLOCKS = 128, 8  # that the longer pause is cut into
 _FIRST_BLOCK = 2  # a burst that begins sooner cannot be told from the window's edge
+_EMPTY = 0.1  # of the window's power
 _SIGMAS, _EDGE_SIGMAS = 6, 1.5  # by which a burst stands out, and its edges
 
 
@@ -37,8 +38,13 @@ def without_burst(train: Train) -> Train:
     may_be_late_window = high_s - low_s >= train.lengths_s[0] and (
         cumulative.power(low_s, high_s) - idle_w > 2 * load_w
     )
+    # Behind a delay, the window's load ends as late as it starts.
+    late_s = high_s - train.ends_s[0] - 2 * block_s
+    is_its_end = 0 < late_s < train.lengths_s[0] and (
+        cumulative.power(train.starts_s, train.starts_s + late_s / 2)[0] - idle_w < _EMPTY * load_w
+    )
     may_recur = high_s - low_s > pauses_s[1 - side]
-    if may_be_late_window or may_recur:
+    if may_be_late_window or is_its_end or may_recur:
         return train
     return train.on(cumulative.blanked(np.array([low_s]), np.array([high_s])))
 
