@@ -494,9 +494,10 @@ def ticks_and_no_marker(random):
     made = bench(random, length=(40, 200), reach=0.02)
     every = made.lengths[0] * random.uniform(0.7, 4)
     firsts = np.arange(random.uniform(0, every), made.samples, every)
-    ticks = made.boxes(firsts, log_uniform(random, 1, 6), random.uniform(0.3, 1.5))
-    truths = made.but(idle=made.idle + ticks.mean()).truths("net_energy_j", "idle_power_w")
-    return made.but(extra=ticks).analyze(detect=True), truths
+    width, height = log_uniform(random, 1, 6), random.uniform(0.3, 1.5)
+    idle = made.idle + width * height / every  # the trace's own mean is off by a part of a tick
+    truths = made.but(idle=idle).truths("net_energy_j", "idle_power_w")
+    return made.but(extra=made.boxes(firsts, width, height)).analyze(detect=True), truths
 
 
 @raises("idle-unexpected")
