@@ -6,6 +6,7 @@ from faulty_benches import bench
 from random_benches import SLOW_TAIL, impulse_response, random_bench
 from rigs import IDLE_A, LOAD_A, VOLTS, net, pulses, rig_of
 
+from joulebyte.analysis.estimation.slow_tail.wandering_idle import WanderingIdle
 from joulebyte.core.window import ListedWindow
 
 
@@ -70,6 +71,17 @@ def test_an_idle_that_bends_is_followed_beneath_the_window():
         errors.append(abs(figure.value - 1))
         assert figure.low <= 1 <= figure.high if figure.has_interval else errors[-1] < 0.02
     assert np.quantile(errors, 0.75) < 0.02
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_hum_that_aliases_to_one_column_twice_makes_no_tail_likelier(seed):
+    random, places = np.random.default_rng(seed), np.linspace(0, 1, 27)
+    power_w = np.sin(3 * places) + random.normal(0, 1e-4, len(places))
+    is_after = (places > 0.4)[:, None]
+    tails = is_after * np.exp(-places[:, None] / np.geomspace(1, 20, 30))
+    choices = [is_after * random.uniform(0.2, 1, count) for count in (1, 2)]
+    once, twice = (WanderingIdle(places, 1e-7).fit(power_w, tails, [one]) for one in choices)
+    assert twice.scores.max() < once.scores.max()
 
 
 @pytest.mark.parametrize("count", [1, 2, 3])

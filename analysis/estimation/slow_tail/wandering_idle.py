@@ -49,7 +49,8 @@ class WanderingIdle:
             others, ridge = self._axes.mT @ columns, np.eye(columns.shape[1])
             weighted = weights[:, :, None] * others.mT[:, None]
             gram = weighted @ others[:, None] * (1 + _RIDGE * ridge) + 1e-100 * ridge
-            taken = np.linalg.inv(gram) @ (shared := weighted @ both[:, None])
+            # Where columns are alike, an inverse rounds off enough to pass for a perfect fit.
+            taken = np.linalg.solve(gram, shared := weighted @ both[:, None])
             left = squares - np.sum(shared * taken, axis=-2)
             common = products - np.sum(shared * taken[..., :1], axis=-2)
             rows.append(np.broadcast_arrays(left, common, priors - _COLUMN * len(ridge)))
