@@ -77,6 +77,10 @@ def from_rests(
         cause = "The pauses draw more than the rests around the windows."
         warning = WarningCode.BUSY_IDLE.warn(f"{cause} The interval spans the ways to count that.")
     error_w = idle.random or 0.0
+    if len(train) == 1 and not given_w and (last_pause_s := min(train.pauses_s[1], pause_s)):
+        # A tail lies above idle, so a pause that ends below the rest shows how far idle drifts.
+        end_w = power(train.ends_s + 0.75 * last_pause_s, last_pause_s / 4)[0]
+        error_w = max(error_w, -float(end_w))
     return NetEnergies(
         span_starts_s=starts_s,
         span_ends_s=ends_s,

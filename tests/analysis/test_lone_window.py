@@ -61,13 +61,22 @@ def test_noise_that_makes_the_figure_unsure_gives_it_an_interval():
     assert sum(row.net_energy_j.low <= made.net_j <= row.net_energy_j.high for row in rows) >= 17
 
 
+def share_over_a_bent_idle(seed):
+    made, random = lone(seed), np.random.default_rng([seed, 3])
+    turns = made.times / random.uniform(1.5, 4) + random.random()
+    idle = LOAD_A * (1 + random.uniform(0.05, 0.3) * np.sin(2 * np.pi * turns))
+    return made.but(current=made.current + idle).analyze().rows[0].net_energy_j / made.net_j
+
+
+@pytest.mark.parametrize("seed", [342, 571, 816])
+def test_an_idle_that_sinks_below_the_rest_is_in_the_interval(seed):
+    figure = share_over_a_bent_idle(seed)
+    assert figure.low <= 1 <= figure.high
+
+
 def test_an_idle_that_bends_is_followed_beneath_the_window():
     errors = []
-    for seed in range(24):
-        made, random = lone(seed), np.random.default_rng([seed, 3])
-        turns = made.times / random.uniform(1.5, 4) + random.random()
-        idle = LOAD_A * (1 + random.uniform(0.05, 0.3) * np.sin(2 * np.pi * turns))
-        figure = made.but(current=made.current + idle).analyze().rows[0].net_energy_j / made.net_j
+    for figure in map(share_over_a_bent_idle, range(24)):
         errors.append(abs(figure.value - 1))
         assert figure.low <= 1 <= figure.high if figure.has_interval else errors[-1] < 0.02
     assert np.quantile(errors, 0.75) < 0.02
