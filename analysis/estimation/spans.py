@@ -11,7 +11,7 @@ import numpy as np
 from joulebyte.analysis.estimation.background import IdleFit
 from joulebyte.analysis.estimation.pauses import LONGEST_LEAD, share_a_pattern
 from joulebyte.analysis.estimation.placebo import Residual, combined
-from joulebyte.analysis.estimation.train import Train
+from joulebyte.analysis.estimation.train import FEW_WINDOWS, Train
 
 # All tuned. Shares are of the usual pause.
 NEARLY_SETTLED = 0.03  # of a window's energy, by which the longest spans may differ
@@ -72,8 +72,8 @@ def choose_reach(
     tails += [share * room_s for share in _LONG_TAILS if share * room_s > tails[-1]]
     fits = [IdleFit(train, lead_s, tail_s) for tail_s in tails]
     step = _first_to_agree(fits, noise(lead_s, min(_LATE * pause_s, 0.75 * room_s)))
-    if _shows_nothing(fits[step]):  # then no span can show that it holds all of the energy
-        least_s = max(least_s, 0.5 * room_s)
+    if len(train) <= FEW_WINDOWS and _shows_nothing(fits[step]):
+        least_s = max(least_s, 0.5 * room_s)  # no span can show that it holds all of the energy
     wanted = max(step + _MARGIN_STEPS, int(np.searchsorted(tails, least_s)))
     tail_s = tails[max(min(wanted, len(tails) - 2), 0)]
     lead_s = find_lead(tail_s, noise(lead_s, tail_s)) if lead_s > period_s else lead_s

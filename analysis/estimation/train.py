@@ -10,6 +10,7 @@ from joulebyte.core.columns import Floats, Indices, Mask
 
 UNCOUNTED = -1
 LEAST_PAUSE = 3  # tuned: the readings that a pause needs to show a level
+FEW_WINDOWS = 9  # tuned: the most whose repeats may show too little
 _LONE_PAUSE = 20  # tuned: the most lengths of a lone window that count as its pause
 _FEW_UPDATES = 6  # tuned
 
